@@ -1,0 +1,52 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements/constraints.txt
+SEED ?= 0
+
+.PHONY: setup demo test test-px4 lint bench clean
+
+setup: $(VENV)/.ros $(VENV)/.dev
+
+demo: $(VENV)/.ros
+	@$(BIN)/uav-rl demo
+
+test: setup
+	$(BIN)/python -m pytest
+
+# PX4_DIR names a built PX4; PX4_OLD_DIR, if set, one of release 1.16. REPEAT=N flies each flight N times.
+REPEAT ?= 1
+test-px4: setup
+	$(BIN)/python -m pytest -m px4 --repeat $(REPEAT) --capture no test/px4
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.base
+	$(BIN)/uav-rl bench missions --seed $(SEED)
+
+clean:
+	rm -rf $(VENV) build dist *.egg-info
+
+# A sourced ROS 2 needs the system's Python packages as well as its own.
+$(VENV)/.base: setup.py
+	@echo "Setting up $(VENV) ..."
+	@$(PYTHON) -m venv $(if $(ROS_DISTRO),--system-site-packages) $(VENV)
+	@$(PIP) --editable .
+	@touch $@
+
+$(VENV)/.ros: $(VENV)/.base requirements/ros.txt
+	@$(BIN)/python -c "import rclpy" 2>/dev/null && test -n "$(ROS_DISTRO)" || { \
+	  echo "Installing rclpy ..."; $(PIP) --requirement requirements/ros.txt; } || { \
+	  echo "rclpy cannot be installed here: source a ROS 2, or use x86-64 Linux with Python 3.10 to 3.14."; \
+	  echo "Without ROS you can still fly: $(BIN)/uav-rl simulate paper_static --out flights/first"; exit 1; }
+	@$(BIN)/python -m uav_rl_control.launching.interfaces
+	@touch $@
+
+$(VENV)/.dev: $(VENV)/.base requirements/constraints.txt
+	@echo "Installing torch and the test tools ..."
+	@$(PIP) --editable ".[train,dev]"
+	@touch $@

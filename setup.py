@@ -1,0 +1,37 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+PACKAGE = "uav_rl_control"
+NODES = ("attitude", "formation", "leader", "recorder", "display", "standin")
+
+
+def shared(folder):
+    return f"share/{PACKAGE}/{folder}", sorted(str(path) for path in Path(folder).glob("*.*"))
+
+
+setup(
+    name=PACKAGE,
+    version="0.1.0",
+    description="Learned flight control for PX4",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=[PACKAGE, f"{PACKAGE}.*"]),
+    package_data={PACKAGE: ["*/*.json", "*/*.html", "*/*.cmake"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
+        (f"share/{PACKAGE}", ["package.xml"]),
+        *map(shared, ("launch", "models", "config", "config/airframes", "config/scenarios")),
+    ],
+    install_requires=["numpy>=1.21", "PyYAML>=5.4", "rosbags>=0.10", "plotly>=6"],
+    extras_require={
+        "train": ["torch>=2.4"],
+        "dev": ["pytest>=8", "ruff", "mypy", "types-PyYAML", "import-linter", "transforms3d", "build", "pymavlink"],
+    },
+    entry_points={
+        "console_scripts": [
+            f"uav-rl = {PACKAGE}.cli.main:main",
+            *(f"{node}_node = {PACKAGE}.nodes.{node}:main" for node in NODES),
+        ]
+    },
+)

@@ -1,0 +1,3 @@
+"""Learned flight control for PX4."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,1 @@
+"""Scenarios, airframes and model files: typed, checked, and found in any install."""

@@ -1,0 +1,36 @@
+"""The settings of the nodes that fly. Each is a ROS parameter."""
+
+from dataclasses import dataclass
+
+from uav_rl_control.geometry.geodesy import Geodetic
+from uav_rl_control.settings.schema import setting
+
+
+@dataclass(frozen=True)
+class MissionSettings:
+    """What every node of one flight must agree on. A launch sets these."""
+
+    scenario: str = setting("", "A scenario file, or a shipped scenario's name")
+    controller: str = setting("", "The controller; left empty, the scenario kind's default")
+    simulator: str = setting("", "The simulator's name, for the report")
+    real_time_factor: float = setting(1.0, "Simulated seconds for each real one; only simulators read it", 0.05, 10)
+    bag: str = setting("", "The folder that the recorder creates")
+
+
+@dataclass(frozen=True)
+class PilotSettings:
+    autostart: bool = setting(False, "Arm and fly without waiting for the start service; simulation launches set it")
+    start_timeout_s: float = setting(90.0, "Give up if PX4 has not connected, armed or taken off in this time", 1, 3600)
+    state_timeout_s: float = setting(0.5, "Hand back to PX4 when its state is this old", 0.05, 10)
+    sensor_timeout_s: float = setting(0.5, "Stop and hover when the obstacle tracks are this old", 0.05, 10)
+    leader_timeout_s: float = setting(5.0, "Hand back to PX4 when the leader has been silent this long", 1, 60)
+    arrival_radius_m: float = setting(0.3, "A goal is reached within this distance", 0.05, 10)
+    landing_speed_m_s: float = setting(1.0, "Speed of the descent to where PX4's own landing takes over", 0.3, 3)
+    telemetry_rate_hz: float = setting(25.0, "Rate of the pose and the learning signals", 1, 250)
+    origin_latitude_deg: float = setting(47.397971, "Latitude of the map frame's origin, for planes", -90, 90)
+    origin_longitude_deg: float = setting(8.546164, "Its longitude", -180, 180)
+    origin_altitude_m: float = setting(0.0, "Its altitude above sea level: the ground", -500, 9000)
+
+    @property
+    def origin(self) -> Geodetic:
+        return Geodetic(self.origin_latitude_deg, self.origin_longitude_deg, self.origin_altitude_m)
