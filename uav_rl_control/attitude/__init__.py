@@ -1,0 +1,1 @@
+"""The quadrotor's position loop and RBF actor-critic."""

@@ -1,0 +1,51 @@
+"""Turns a raw attitude setpoint into a smooth reference with rates, accelerations and a preview."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from uav_rl_control.attitude.delay import DelayLine
+from uav_rl_control.geometry.arrays import Array, clip, unit
+from uav_rl_control.geometry.rotations import attitude_error, integrate
+
+_FREQUENCY_RAD_S = np.array([22.0, 22.0, 3.0])
+_DAMPING = 0.8
+_MAX_ACCELERATION_RAD_S2 = np.array([40.0, 40.0, 2.0])
+_LONGEST_STEP_S = 0.025  # beyond this the explicit step would ring
+
+
+class Reference(NamedTuple):
+    """y_d and its derivatives. The preview is the paper's y_d(k+2): where the reference is when a command acts."""
+
+    attitude: Array
+    rate_rad_s: Array
+    acceleration_rad_s2: Array
+    preview_rate_rad_s: Array
+    preview_acceleration_rad_s2: Array
+
+
+class CommandFilter:
+    """A second-order filter whose present is the preview, and whose past is the reference."""
+
+    def __init__(self, attitude: Array, preview_s: float, pace: float = 1.0) -> None:
+        self._frequency = _FREQUENCY_RAD_S * pace
+        self._attitude = attitude
+        self._rate = np.zeros((*attitude.shape[:-1], 3))
+        self._line = DelayLine(preview_s, np.concatenate([attitude, self._rate, self._rate], axis=-1))
+
+    def advance(self, setpoint: Array, dt_s: float) -> Reference:
+        step_s = min(dt_s, _LONGEST_STEP_S)
+        error = attitude_error(setpoint, self._attitude)
+        acceleration = -self._frequency * (self._frequency * error + 2 * _DAMPING * self._rate)
+        acceleration = clip(acceleration, -_MAX_ACCELERATION_RAD_S2, _MAX_ACCELERATION_RAD_S2)
+        now = np.concatenate([self._attitude, self._rate, acceleration], axis=-1)
+        past = self._line.advance(dt_s, now)
+        self._attitude = integrate(self._attitude, self._rate + 0.5 * step_s * acceleration, step_s)
+        self._rate = self._rate + step_s * acceleration
+        return Reference(unit(past[..., :4]), past[..., 4:7], past[..., 7:], now[..., 4:7], acceleration)
+
+    def transform(self, change: Callable[[Array], Array]) -> None:
+        """Apply a change of world frame to every attitude held. Body rates stay as they are."""
+        self._attitude = change(self._attitude)
+        self._line.transform(lambda past: np.concatenate([change(past[..., :4]), past[..., 4:]], axis=-1))

@@ -1,0 +1,1 @@
+"""Obstacles, the collision critic and the barrier filter."""

@@ -1,0 +1,1 @@
+"""The followers' state, reward, Q-network and classical guidance."""
