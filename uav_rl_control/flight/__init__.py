@@ -1,0 +1,1 @@
+"""Control loops and missions: messages in, messages out, no I/O."""

@@ -1,0 +1,205 @@
+"""What leader and follower share: taking off in turn, keeping to a layer, the radio, and both routes to PX4."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+
+from uav_rl_control.flight import radio
+from uav_rl_control.flight.briefing import Briefing
+from uav_rl_control.flight.energy import EnergyHold, climb_rate_m_s
+from uav_rl_control.flight.pilot import Pilot, Signal
+from uav_rl_control.flight.program import Topic
+from uav_rl_control.flight.status import Phase, Status
+from uav_rl_control.flight.topics import PLANE_SIGNALS
+from uav_rl_control.geometry.arrays import Array
+from uav_rl_control.geometry.geodesy import Geodetic, to_enu, to_geodetic
+from uav_rl_control.geometry.rotations import to_euler
+from uav_rl_control.px4.autopilot import Autopilot
+from uav_rl_control.px4.clock import Tick
+from uav_rl_control.px4.constants import Mode, VehicleType
+from uav_rl_control.px4.estimate import State
+from uav_rl_control.px4.layouts import layouts
+from uav_rl_control.px4.setpoints import ATTITUDE, LATERAL, plane_attitude, plane_lateral
+from uav_rl_control.settings.mission import FormationMission
+
+TAKEOFF_HEIGHT_M = 20.0
+CIRCLING_ROLL_RAD = math.radians(12.0)
+AT_HEIGHT_M = 3.0
+_NEARBY_M = 150.0  # within this, aircraft keep a layer apart
+_RUNWAY_ZONE_M = 300.0
+_LAYER_SHARE = 0.85  # leaves room for height errors before neighbours on their own layers hold each other back
+_CONTROL_S = 0.035
+
+
+class PlanePilot(Pilot):
+    """The map frame is anchored by latitude and longitude, so every aircraft shares it."""
+
+    def __init__(self, briefing: Briefing, signals: tuple[str, ...] = ()) -> None:
+        mission: FormationMission = briefing.mission
+        self.scenario, self.plane = mission.scenario, mission.airframe
+        self.number = self.scenario.vehicles.index(briefing.vehicle)
+        lateral = LATERAL.messages[0] in layouts(briefing.release)
+        autopilot = Autopilot(
+            briefing.release, VehicleType.PLANE, LATERAL if lateral else ATTITUDE, ("AirspeedValidated",)
+        )
+        super().__init__(briefing, autopilot, PLANE_SIGNALS + signals)
+        self.outputs.append(self.topics.radio_out)
+        self._energy = None if lateral else EnergyHold(self.plane)
+        self.neighbours: dict[int, radio.Neighbour] = {}
+        self.roll_command_rad, self.airspeed_command_m_s = 0.0, self.scenario.leader.airspeed_m_s
+        self.height_command_m = self.scenario.height_m + self.number * self.scenario.layer_m
+        self.roll_rad = self.yaw_rad = 0.0
+        self.decision = 0
+        self.in_position = False
+        self._controlled_s = self._broadcast_s = -math.inf
+        self._took_off_s: float | None = None
+
+    @property
+    def airspeed_m_s(self) -> float:
+        """Without a valid measurement, PX4 holds the airspeed by its trim too."""
+        return self._airspeed("true_airspeed_m_s")
+
+    def _airspeed(self, field: str) -> float:
+        measured = float(self.autopilot.latest["AirspeedValidated"][field])
+        return measured if math.isfinite(measured) else self.airspeed_command_m_s
+
+    def _listen(self) -> dict[Topic, Callable[[bytes], None]]:
+        return {self.topics.radio_in: self._on_radio}
+
+    def _on_radio(self, payload: bytes) -> None:
+        heard = radio.hear(payload, self.settings.origin, self.clock.time_s)
+        if heard and heard.said.aircraft != self.number and 0 <= heard.said.aircraft <= self.scenario.followers:
+            self.neighbours[int(heard.said.aircraft)] = heard
+
+    def _locate(self, local: State, tick: Tick) -> State:
+        position = self.autopilot.latest["VehicleLocalPosition"]
+        reference = Geodetic(float(position["ref_lat"]), float(position["ref_lon"]), float(position["ref_alt"]))
+        if not all(map(math.isfinite, reference)):
+            return local
+        return local._replace(position_m=to_enu(self.settings.origin, to_geodetic(reference, local.position_m)))
+
+    def _awaited(self) -> str | None:
+        position = self.autopilot.latest["VehicleLocalPosition"]
+        return None if position["xy_global"] and position["z_global"] else "waiting for a global position"
+
+    def refusal(self, request: str) -> str | None:
+        if (
+            request == "land"
+            and self.state
+            and any(up < self.state.position_m[2] for _, up in self._traffic(self.state))
+        ):
+            return "another aircraft is flying below this one: land that first"
+        return super().refusal(request)
+
+    def _obey(self, request: str) -> None:
+        if request == "hold":
+            self.hand_over(Mode.HOLD, Status(Phase.RELEASED, "holding on request"))
+        elif request == "land":
+            self.hand_over(Mode.LAND, Status(Phase.RELEASED, "landed on request"))
+        elif self.autopilot.airborne:
+            self.enter(Phase.ENGAGING, "asking PX4 for offboard")
+        else:
+            self._took_off_s = None
+            self.enter(Phase.TAKEOFF, "waiting for its turn")
+
+    def _fly(self, state: State, tick: Tick) -> None:
+        now_s = self.clock.time_s
+        if now_s - self._controlled_s < _CONTROL_S:
+            return
+        dt_s, self._controlled_s = min(now_s - self._controlled_s, 0.2), now_s
+        self.roll_rad, _, self.yaw_rad = map(float, to_euler(state.attitude))
+        decision = self.decision
+        if self.phase is Phase.TAKEOFF:
+            self._take_off(state)
+        if self.phase is Phase.ENGAGING:
+            self._engage()
+        if self.phase in (Phase.GATHERING, Phase.MISSION):
+            self._guide(state)
+        if self.in_control:
+            self._command(state, dt_s)
+        if now_s - self._broadcast_s > 1 / self.scenario.link.rate_hz - dt_s / 2 or decision != self.decision:
+            self._broadcast_s = now_s
+            self.publish(self.topics.radio_out, self._broadcast(state).pack())
+
+    def _traffic(self, state: State) -> Iterator[tuple[float, float]]:
+        """Horizontal distance to each aircraft in the air, and its height."""
+        for other in self.neighbours.values():
+            if other.said.stage >= radio.AIRBORNE:
+                yield self.distance_m(state.position_m, other.position_m), float(other.position_m[2])
+
+    @staticmethod
+    def distance_m(a: Array, b: Array) -> float:
+        return math.hypot(a[0] - b[0], a[1] - b[1])
+
+    def _cleared(self, state: State) -> bool:
+        """The highest layer goes first, so that nobody climbs through another's."""
+        ahead = self.neighbours.get(self.number + 1)
+        if self.number < self.scenario.followers and not (ahead and ahead.said.stage >= radio.ENGAGED):
+            return False
+        ceiling = TAKEOFF_HEIGHT_M + _LAYER_SHARE * min(self.scenario.layer_m, 20.0)
+        return not any(distance < _RUNWAY_ZONE_M and up < ceiling for distance, up in self._traffic(state))
+
+    def _take_off(self, state: State) -> None:
+        """In PX4's own mode, to the end: offboard entered any earlier leaves its pitch stuck at the climb-out's."""
+        autopilot = self.autopilot
+        if self._took_off_s is None:
+            if not self._cleared(state):
+                return
+            self._took_off_s = self.clock.time_s
+            self.enter(Phase.TAKEOFF, "taking off in PX4's mode")
+        if autopilot.airborne and autopilot.mode == Mode.HOLD:
+            self.enter(Phase.ENGAGING, "asking PX4 for offboard")
+        elif autopilot.armed and autopilot.mode not in (Mode.TAKEOFF, Mode.HOLD):
+            self.enter(Phase.RELEASED, "PX4 left its take-off; call the start service to take control")
+        elif self.out_of_time("take off", since_s=self._took_off_s):
+            return
+        elif not autopilot.armed and autopilot.mode == Mode.TAKEOFF:
+            autopilot.request_arming()
+        elif not autopilot.armed:
+            autopilot.request_takeoff(self.settings.origin_altitude_m + state.position_m[2] + TAKEOFF_HEIGHT_M)
+
+    def _engage(self) -> None:
+        if self.autopilot.offboard:
+            self.in_control = True
+            self.enter(Phase.GATHERING)
+        elif not self.out_of_time("enter offboard"):
+            self.autopilot.heartbeat()
+            self.autopilot.request_mode(Mode.OFFBOARD)
+
+    def _command(self, state: State, dt_s: float) -> None:
+        height = float(state.position_m[2])
+        target, gap = self.height_command_m, _LAYER_SHARE * self.scenario.layer_m
+        for distance, up in self._traffic(state):
+            if distance < _NEARBY_M:
+                target = min(target, max(height, up - gap)) if up > height else max(target, min(height, up + gap))
+        climb = climb_rate_m_s(target - height, self.plane)
+        if self._energy is None:
+            self.autopilot.send(plane_lateral(self.roll_command_rad, climb, self.airspeed_command_m_s))
+            return
+        measured = float(state.velocity_m_s[2]), self._airspeed("calibrated_airspeed_m_s")
+        roll, pitch, throttle = self._energy.advance(
+            self.roll_command_rad, (climb, self.airspeed_command_m_s), measured, dt_s
+        )
+        self.autopilot.send(plane_attitude(roll, pitch, math.pi / 2 - self.yaw_rad, throttle))
+
+    def _stage(self) -> int:
+        if not self.autopilot.armed:
+            return radio.GROUNDED
+        if self.phase is Phase.GATHERING:
+            return radio.IN_POSITION if self.in_position else radio.ENGAGED
+        return {Phase.MISSION: radio.ON_MISSION, Phase.DONE: radio.FINISHED}.get(self.phase, radio.AIRBORNE)
+
+    def _broadcast(self, state: State) -> radio.Broadcast:
+        shared = self.roll_command_rad if self.in_control and self.scenario.leader.shares_command else math.nan
+        place = to_geodetic(self.settings.origin, state.position_m)
+        east, north, up = state.velocity_m_s.tolist()
+        return radio.Broadcast(
+            self.number, self._stage(), self.decision, *place, east, north, up, self.roll_rad, shared
+        )
+
+    def _signals(self, state: State) -> Sequence[Signal]:
+        return [(self.roll_command_rad, self.airspeed_command_m_s, self.height_command_m)]
+
+    @abstractmethod
+    def _guide(self, state: State) -> None:
+        """Set the roll, airspeed and height commands."""

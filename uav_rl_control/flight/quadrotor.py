@@ -1,0 +1,250 @@
+"""The quadrotor's mission: arm, climb to the start, cross to the goal, land."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from uav_rl_control.avoidance.critic import CollisionCritic
+from uav_rl_control.avoidance.guidance import safe_speed_m_s
+from uav_rl_control.flight.briefing import Briefing
+from uav_rl_control.flight.messages import MAP_FRAME, unpack_pose
+from uav_rl_control.flight.pilot import Pilot, Signal
+from uav_rl_control.flight.program import Topic
+from uav_rl_control.flight.quadrotor_control import QuadrotorControl
+from uav_rl_control.flight.status import Phase, Status
+from uav_rl_control.flight.topics import QUADROTOR_SIGNALS
+from uav_rl_control.flight.tracks import Tracks
+from uav_rl_control.geometry.arrays import UP, Array, norm, wrap
+from uav_rl_control.geometry.rotations import integrate, to_euler
+from uav_rl_control.px4.autopilot import Autopilot
+from uav_rl_control.px4.clock import Tick
+from uav_rl_control.px4.constants import Mode, VehicleType
+from uav_rl_control.px4.estimate import State
+from uav_rl_control.px4.setpoints import TORQUE, thrust_and_torque
+from uav_rl_control.settings.mission import QuadrotorMission
+
+FLOOR_M = 0.7  # the barrier keeps this height, except to take off and land
+_LOWEST_GOAL_M, _FARTHEST_GOAL_M = 1.0, 1e4
+_HAND_OVER_HEIGHT_M = 0.8  # PX4 knows when it has touched down; this node does not
+_SPOOL_UP_S, _LIFT_OFF_M, _LIFT_OFF_TIMEOUT_S = 1.0, 0.15, 6.0
+_CLIMB_M_S = 1.5
+_SETTLE_S, _STALL_S = 1.0, 8.0
+_OBSERVE_S = 0.035
+
+
+class QuadrotorPilot(Pilot):
+    """The map frame is anchored where the vehicle first stands: on the ground below the scenario's start."""
+
+    def __init__(self, briefing: Briefing) -> None:
+        mission: QuadrotorMission = briefing.mission
+        self._scenario, self._airframe = mission.scenario, mission.airframe
+        self._critic = CollisionCritic.from_model(mission.model)
+        super().__init__(briefing, Autopilot(briefing.release, VehicleType.QUADROTOR, TORQUE), QUADROTOR_SIGNALS)
+        self._start_m = np.array(self._scenario.start_m)
+        self._anchor_m = (
+            self._start_m if briefing.mission_only else self._over(self._start_m, self._airframe.gear_height_m)
+        )
+        self._offset_m = np.zeros(3)
+        self._anchored = self._lifted = self._just_reset = False
+        self._resets = 0
+        self._control: QuadrotorControl | None = None
+        self._tracks = Tracks()
+        self._observed_s = -math.inf
+        self._blind_at_m: Array | None = None
+        self._outcome = Status(Phase.DONE)
+        self._route: list[Array] = [self._anchor_m]
+        self._nearest_m, self._nearer_s = math.inf, 0.0
+        self._arrived_s: float | None = None
+
+    @staticmethod
+    def _over(point_m: Array, height_m: float) -> Array:
+        return point_m * (1 - UP) + height_m * UP
+
+    def _listen(self) -> dict[Topic, Callable[[bytes], None]]:
+        return {self.topics.tracks: self._on_tracks, self.topics.goal: self._on_goal}
+
+    def _on_tracks(self, payload: bytes) -> None:
+        if self.state:
+            self._tracks.receive(payload, self.state, self.clock.time_s)
+
+    def _on_goal(self, payload: bytes) -> None:
+        if self.refusal("hold") or not self._lifted or not self.state:
+            return
+        frame, goal, _ = unpack_pose(payload)
+        if frame not in ("", MAP_FRAME) or not np.abs(goal).max() < _FARTHEST_GOAL_M:
+            self.enter(self.phase, f"ignored a goal: it must be in the {MAP_FRAME} frame and within 10 km")
+            return
+        # RViz's goal tool gives points on the ground.
+        goal = goal if goal[2] >= _LOWEST_GOAL_M else self._over(goal, max(self.state.position_m[2], _LOWEST_GOAL_M))
+        self._head_for(Phase.GUIDED, "flying to ({:.1f}, {:.1f}, {:.1f}) m".format(*goal), goal)
+
+    def _locate(self, local: State, tick: Tick) -> State:
+        """The estimate may jump, but the vehicle does not: the map frame takes up the jump."""
+        resets = int(self.autopilot.latest["VehicleOdometry"]["reset_counter"])
+        self._just_reset, self._resets = resets != self._resets, resets
+        if not self._anchored:
+            self._offset_m = self._anchor_m - local.position_m
+        elif self._just_reset and (last := self.state):
+            self._offset_m = last.position_m + last.velocity_m_s * tick.dt_s - local.position_m
+            if self._control:
+                expected = integrate(last.attitude, last.rate_rad_s, tick.dt_s)
+                self._control.turn(wrap(to_euler(local.attitude)[2] - to_euler(expected)[2]))
+        if "VehicleStatus" in self.autopilot.latest:
+            self._anchored |= self.autopilot.armed
+        return local._replace(position_m=local.position_m + self._offset_m)
+
+    def _awaited(self) -> str | None:
+        return (
+            f"waiting for {self.topics.tracks.name}"
+            if self._scenario.obstacles and self._tracks.heard_s is None
+            else None
+        )
+
+    def refusal(self, request: str) -> str | None:
+        if request == "hold" and not self._lifted:
+            return "not possible before lift-off"
+        return super().refusal(request)
+
+    def _obey(self, request: str) -> None:
+        assert self.state
+        if request == "hold":
+            self._head_for(Phase.GUIDED, "holding", self._stopping_point(self.state))
+        elif request == "land":
+            self._land(self.state, Status(Phase.DONE, "landed on request"))
+        elif self.in_control:
+            self._begin_mission()
+        else:
+            self.enter(Phase.ENGAGING, "asking PX4 for offboard" + ("" if self.autopilot.armed else " and to arm"))
+
+    def _stopping_point(self, state: State) -> Array:
+        point = state.position_m + 0.5 * state.velocity_m_s
+        return self._over(point, max(point[2], _LOWEST_GOAL_M))
+
+    def _head_for(self, phase: Phase, detail: str, *route: Array) -> None:
+        self._route, self._arrived_s = list(route), None
+        self._nearest_m, self._nearer_s = math.inf, self.clock.time_s
+        self.enter(phase, detail)
+
+    def _begin_mission(self) -> None:
+        goal = self._scenario.goal_m
+        self._head_for(Phase.MISSION, "flying to the goal" if goal else "holding", np.array(goal or self._start_m))
+
+    def _land(self, state: State, outcome: Status) -> None:
+        self._outcome = outcome
+        if self._lifted:
+            self._head_for(Phase.LANDING, "descending", self._over(self._stopping_point(state), _HAND_OVER_HEIGHT_M))
+        else:
+            self.hand_over(Mode.LAND, outcome)
+
+    def _fly(self, state: State, tick: Tick) -> None:
+        if self.phase is Phase.ENGAGING:
+            self._engage(state)
+        if not self.in_control:
+            return
+        if not self._lifted and (self.phase is not Phase.TAKEOFF or self.phase_s < _SPOOL_UP_S):
+            # A ramp, so that the vehicle does not leap; or idle, once the take-off is called off.
+            share = self.phase_s / _SPOOL_UP_S if self.phase is Phase.TAKEOFF else 0.0
+            self.autopilot.send(thrust_and_torque(0.8 * share * self._airframe.hover_thrust, np.zeros(3)))
+            return
+        self._lifted |= bool(state.position_m[2] > self._anchor_m[2] + _LIFT_OFF_M)
+        self._progress(state)
+        self._steer(state, tick)
+
+    def _engage(self, state: State) -> None:
+        autopilot = self.autopilot
+        if self.out_of_time("arm in offboard"):
+            return
+        if autopilot.offboard and autopilot.armed:
+            self.in_control, self._lifted, self._control = True, autopilot.airborne, None
+            self._head_for(Phase.TAKEOFF, "flying to the start", self._start_m)
+            if self.briefing.mission_only:
+                self._begin_mission()
+            return
+        if autopilot.armed:
+            autopilot.heartbeat()
+        else:
+            autopilot.send(thrust_and_torque(0.0, np.zeros(3)))
+        if autopilot.offboard:
+            autopilot.request_arming()
+        else:
+            autopilot.request_mode(Mode.OFFBOARD)
+
+    def _progress(self, state: State) -> None:
+        now_s, distance = self.clock.time_s, float(norm(self._route[0] - state.position_m))
+        if distance < self._nearest_m - 0.1:
+            self._nearest_m, self._nearer_s = distance, now_s
+        near = distance < self.settings.arrival_radius_m
+        if near and self._arrived_s is None:
+            self._arrived_s = now_s
+        settled = self._arrived_s is not None and now_s - self._arrived_s > _SETTLE_S
+        stalled = self._arrived_s is None and now_s - self._nearer_s > _STALL_S
+
+        if self.phase is Phase.TAKEOFF:
+            if not self._lifted and self.phase_s > _LIFT_OFF_TIMEOUT_S:
+                self._land(state, Status(Phase.FAILED, "armed, but the rotors did not lift the vehicle"))
+            elif settled:
+                self._begin_mission()
+            elif stalled:
+                self._land(state, Status(Phase.FAILED, "could not reach the start"))
+        elif self.phase is Phase.MISSION and not self.briefing.mission_only:
+            if self._scenario.goal_m and settled:
+                self._land(state, Status(Phase.DONE, "reached the goal"))
+            elif self.phase_s > self._scenario.duration_s:
+                missed = self._scenario.goal_m and self._arrived_s is None
+                self._land(
+                    state, Status(Phase.FAILED, "ran out of time") if missed else Status(Phase.DONE, "mission over")
+                )
+        elif self.phase is Phase.LANDING:
+            self._descend(state, near, stalled)
+
+    def _descend(self, state: State, near: bool, stalled: bool) -> None:
+        home = self._over(self._anchor_m, _HAND_OVER_HEIGHT_M)
+        if near and len(self._route) > 1:
+            self._head_for(Phase.LANDING, "descending", *self._route[1:])
+        elif near or (stalled and state.position_m[2] < _HAND_OVER_HEIGHT_M + 0.3):
+            self.hand_over(Mode.LAND, self._outcome)
+        elif stalled and not np.array_equal(self._route[-1], home):
+            self._head_for(Phase.LANDING, "no way down here; returning to the take-off point", self._start_m, home)
+        elif stalled:
+            self.hand_over(Mode.HOLD, Status(Phase.FAILED, "found no way down"))
+
+    def _steer(self, state: State, tick: Tick) -> None:
+        now_s = self.clock.time_s
+        self._control = control = self._control or QuadrotorControl(self._airframe, self._critic, state)
+        near_ground = self.phase in (Phase.TAKEOFF, Phase.LANDING, Phase.HANDING_OVER)
+        if now_s - self._observed_s >= _OBSERVE_S:
+            self._observed_s = now_s
+            control.observe(state, self._tracks.at(now_s), -10.0 if near_ground else FLOOR_M)
+
+        heard_s = self._tracks.heard_s
+        if heard_s is None or now_s - heard_s < self.settings.sensor_timeout_s:
+            if self._blind_at_m is not None:
+                self._blind_at_m = None
+                self.enter(self.phase, "the obstacle tracks are back")
+        elif self._blind_at_m is None:
+            self._blind_at_m = self._stopping_point(state)
+            self.enter(self.phase, "the obstacle tracks stopped; hovering until they are back")
+
+        speed = safe_speed_m_s(self._scenario.speed_m_s)
+        if near_ground and len(self._route) == 1:
+            speed = _CLIMB_M_S if self.phase is Phase.TAKEOFF else self.settings.landing_speed_m_s
+        goal = self._route[0] if self._blind_at_m is None else self._blind_at_m
+        trusted = tick.smooth and not self._just_reset
+        thrust, torque = control.advance(state, goal, speed, tick.dt_s, np.array(self._lifted), np.array(trusted))
+        self.autopilot.send(thrust_and_torque(float(thrust), torque))
+
+    def _signals(self, state: State) -> Sequence[Signal]:
+        control = self._control or QuadrotorControl(self._airframe, self._critic, state)
+        learner = control.attitude
+        weights = np.array([learner.critic_weights, learner.rate_weights, learner.acceleration_weights])
+        return (
+            state.position_m - self._route[0],
+            learner.attitude_error_rad,
+            learner.utility,
+            learner.rate_actor_rad_s,
+            learner.acceleration_actor_rad_s2,
+            norm(weights.reshape(3, -1)),
+            control.thrust_loop.disturbance_m_s2,
+            (float(control.clearance_m), float(control.guidance.risk), float(control.guidance.correction_m_s2)),
+        )

@@ -1,0 +1,1 @@
+"""PX4's offboard protocol, with no I/O."""

@@ -1,0 +1,39 @@
+"""Vehicle time from PX4's stamps, which drift, step by seconds, and at times fall to boot time."""
+
+from typing import NamedTuple
+
+_LONGEST_STEP_S = 0.1  # PX4 steps its offset only when it is off by more than this
+
+
+class Tick(NamedTuple):
+    dt_s: float
+    smooth: bool  # False after a gap or a jump: nothing may be differentiated across it
+
+
+class VehicleClock:
+    """Follows the stamps, so it is right at any real-time factor, and checks long steps against arrival times."""
+
+    def __init__(self) -> None:
+        self.time_s = 0.0
+        self._period_s = self._arrival_period_s = 0.01
+        self._last: tuple[int, float] | None = None
+
+    def advance(self, stamp_us: int, arrival_s: float) -> Tick | None:
+        """None for a sample that is repeated or out of order."""
+        if self._last is None:
+            self._last = stamp_us, arrival_s
+            return Tick(self._period_s, False)
+        dt_s, waited_s = (stamp_us - self._last[0]) * 1e-6, arrival_s - self._last[1]
+        if -_LONGEST_STEP_S < dt_s <= 0:
+            return None
+        self._last = stamp_us, arrival_s
+        if 0 < dt_s <= _LONGEST_STEP_S:
+            smooth = dt_s < 4 * self._period_s
+            self._period_s += 0.05 * (dt_s - self._period_s)
+            self._arrival_period_s += 0.05 * (waited_s - self._arrival_period_s)
+        else:
+            smooth, expected_s = False, waited_s * self._period_s / max(self._arrival_period_s, 1e-6)
+            if not 0.5 * expected_s < dt_s < 2 * expected_s:
+                dt_s = max(expected_s, self._period_s)
+        self.time_s += dt_s
+        return Tick(dt_s, smooth)

@@ -1,0 +1,67 @@
+"""PX4's numbers. They are the same in every supported release."""
+
+from enum import IntEnum
+
+ARMED, DISARMED = 2, 1
+FORCE_DISARM = 21196
+
+
+class Mode(IntEnum):
+    """VehicleStatus.nav_state."""
+
+    MANUAL = 0
+    ALTITUDE = 1
+    POSITION = 2
+    MISSION = 3
+    HOLD = 4
+    RETURN = 5
+    ACRO = 10
+    DESCEND = 12
+    TERMINATION = 13
+    OFFBOARD = 14
+    STABILIZED = 15
+    TAKEOFF = 17
+    LAND = 18
+
+
+class VehicleType(IntEnum):
+    QUADROTOR = 1
+    PLANE = 2
+
+
+class CommandId(IntEnum):
+    RETURN = 20
+    LAND = 21
+    TAKEOFF = 22
+    SET_MODE = 176
+    ARM = 400
+    SET_NAV_STATE = 100001
+
+
+class Result(IntEnum):
+    ACCEPTED = 0
+    TEMPORARILY_REJECTED = 1
+    DENIED = 2
+    UNSUPPORTED = 3
+    FAILED = 4
+    IN_PROGRESS = 5
+    CANCELLED = 6
+
+
+# SET_MODE's param2 and param3.
+CUSTOM_MODES = {
+    Mode.ALTITUDE: (2, 0),
+    Mode.POSITION: (3, 0),
+    Mode.TAKEOFF: (4, 2),
+    Mode.HOLD: (4, 3),
+    Mode.MISSION: (4, 4),
+    Mode.RETURN: (4, 5),
+    Mode.LAND: (4, 6),
+    Mode.OFFBOARD: (6, 0),
+    Mode.STABILIZED: (7, 0),
+}
+
+
+def describe(kind: type[IntEnum], value: int) -> str:
+    names = {member.value: member.name for member in kind}
+    return names.get(value, f"number {value}").lower().replace("_", " ")
