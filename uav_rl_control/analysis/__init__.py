@@ -1,0 +1,1 @@
+"""From a bag to a flight record, its metrics and its report."""

@@ -1,0 +1,52 @@
+"""PX4 1.17's default multicopter controllers, which fly the stand-in outside offboard."""
+
+import numpy as np
+
+from uav_rl_control.geometry.arrays import GRAVITY_M_S2, UP, Array, clip, limit_norm, unit
+from uav_rl_control.geometry.rotations import attitude_error, pointing
+from uav_rl_control.px4.estimate import State
+
+_POSITION_P = np.array([0.95, 0.95, 1.0])
+_VELOCITY_P, _VELOCITY_I = np.array([1.8, 1.8, 4.0]), np.array([0.4, 0.4, 2.0])
+_ATTITUDE_P, _MAX_RATE_RAD_S = np.array([4.0, 4.0, 2.8]), np.radians([220.0, 220.0, 200.0])
+_RATE_P, _RATE_I, _RATE_D = np.array([[0.15, 0.15, 0.2], [0.2, 0.2, 0.1], [0.003, 0.003, 0.0]])
+_MAX_RATE_INTEGRAL, _MIN_THRUST = 0.3, 0.12
+_ACCELERATION_FILTER_S = 0.008  # IMU_DGYRO_CUTOFF, 20 Hz
+
+
+class Cascade:
+    def __init__(self, hover_thrust: float) -> None:
+        self._hover_thrust = hover_thrust
+        self._velocity_integral = self._rate_integral = self._acceleration = np.zeros(3)
+        self._last_rate: Array | None = None
+
+    @staticmethod
+    def velocity(state: State, position_m: Array) -> Array:
+        wanted = _POSITION_P * (position_m - state.position_m)
+        return limit_norm(wanted * (1 - UP), 5.0) + UP * clip(wanted, -1.5, 3.0)
+
+    def attitude(self, state: State, velocity_m_s: Array, yaw_rad: Array, dt_s: float) -> tuple[Array, Array]:
+        """The attitude and thrust that bring this velocity about."""
+        error = velocity_m_s - state.velocity_m_s
+        self._velocity_integral = clip(
+            self._velocity_integral + _VELOCITY_I * error * dt_s, -GRAVITY_M_S2, GRAVITY_M_S2
+        )
+        acceleration = _VELOCITY_P * error + self._velocity_integral
+        up = unit(limit_norm(acceleration * (1 - UP), GRAVITY_M_S2) + GRAVITY_M_S2 * UP)
+        thrust = self._hover_thrust * (1 + acceleration[..., 2] / GRAVITY_M_S2) / up[..., 2]
+        return pointing(up, yaw_rad), clip(thrust, _MIN_THRUST, 1.0)
+
+    @staticmethod
+    def rate(state: State, attitude: Array) -> Array:
+        return clip(-_ATTITUDE_P * attitude_error(attitude, state.attitude), -_MAX_RATE_RAD_S, _MAX_RATE_RAD_S)
+
+    def torque(self, state: State, rate_rad_s: Array, dt_s: float, landed: bool) -> Array:
+        rate, error = state.rate_rad_s, rate_rad_s - state.rate_rad_s
+        change = 0.0 if self._last_rate is None else (rate - self._last_rate) / dt_s
+        self._acceleration = self._acceleration + (change - self._acceleration) * dt_s / (dt_s + _ACCELERATION_FILTER_S)
+        self._last_rate = rate
+        if not landed:
+            self._rate_integral = clip(
+                self._rate_integral + _RATE_I * error * dt_s, -_MAX_RATE_INTEGRAL, _MAX_RATE_INTEGRAL
+            )
+        return clip(_RATE_P * error + self._rate_integral - _RATE_D * self._acceleration, -1.0, 1.0)

@@ -1,0 +1,78 @@
+"""Runs pilots against the built-in simulator in one process, as their nodes would run over DDS."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+
+from uav_rl_control.flight.briefing import Briefing
+from uav_rl_control.flight.crew import make_pilot
+from uav_rl_control.flight.program import IDLE_STEP_S, Packet, Program, Topic
+from uav_rl_control.px4.layouts import DEFAULT_RELEASE
+from uav_rl_control.settings.mission import AnyMission
+from uav_rl_control.settings.pilot import PilotSettings
+from uav_rl_control.sim.builtin import BuiltinSimulator
+
+_EPOCH_NS = 10**9  # a bag's times must be positive
+AUTOSTART = PilotSettings(autostart=True)
+Tap = Callable[[int, Packet], Sequence[Packet]]
+
+
+class Mailbox:
+    """A node's subscriptions: a bounded queue for each topic, read in a fixed order."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.queues: dict[Topic, deque[bytes]] = {topic: deque(maxlen=topic.depth) for topic in program.inputs}
+        self.stepped_ns = 0
+
+    def step(self, now_ns: int) -> list[Packet]:
+        inbox = []
+        for topic, queue in self.queues.items():
+            while queue:
+                inbox.append((topic, queue.popleft()))
+        self.stepped_ns = now_ns
+        return self.program.step(now_ns, inbox)
+
+
+class Lockstep:
+    """Every message passes through tap, which may record it, drop it or change it."""
+
+    def __init__(
+        self,
+        mission: AnyMission,
+        mission_only: bool = True,
+        release: str = DEFAULT_RELEASE,
+        settings: PilotSettings = AUTOSTART,
+    ) -> None:
+        self.simulator = BuiltinSimulator(mission, "", release, airborne=mission_only)
+        self.world = self.simulator.world
+        self.pilots = [
+            make_pilot(Briefing(mission, name, settings, release, "", "built-in", mission_only))
+            for name in mission.scenario.vehicles
+        ]
+        self.tap: Tap = lambda now_ns, packet: (packet,)
+        self.now_ns = _EPOCH_NS
+        self._simulator_mail = Mailbox(self.simulator)
+        self._pilot_mail = {pilot: Mailbox(pilot) for pilot in self.pilots}
+        self._listeners: dict[Topic, list[deque[bytes]]] = {}
+        for mailbox in (self._simulator_mail, *self._pilot_mail.values()):
+            for topic, queue in mailbox.queues.items():
+                self._listeners.setdefault(topic, []).append(queue)
+
+    def post(self, packets: Sequence[Packet]) -> None:
+        for packet in packets:
+            for topic, payload in self.tap(self.now_ns, packet):
+                for queue in self._listeners.get(topic, ()):
+                    queue.append(payload)
+
+    def tick(self) -> None:
+        self.now_ns += round(self.simulator.tick_s * 1e9)
+        self.post(self._simulator_mail.step(self.now_ns))
+        for pilot in self.pilots:
+            mailbox = self._pilot_mail[pilot]
+            if mailbox.queues[pilot.trigger] or self.now_ns - mailbox.stepped_ns >= IDLE_STEP_S * 1e9:
+                self.post(mailbox.step(self.now_ns))
+
+    def run(self, until: Callable[[], object]) -> None:
+        """Until the condition holds or the flight ends."""
+        while not until() and self.world.ending is None:
+            self.tick()

@@ -1,0 +1,35 @@
+"""Flies a mission with no ROS, into a bag like the one its nodes would record."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from uav_rl_control.flight.bag import BagWriter, recorded_topics
+from uav_rl_control.flight.program import Packet
+from uav_rl_control.px4.layouts import DEFAULT_RELEASE
+from uav_rl_control.settings.mission import AnyMission
+from uav_rl_control.sim.lockstep import Lockstep
+from uav_rl_control.sim.world import SAMPLE_S
+
+_FLUSH_S = 30.0
+
+
+def simulate(mission: AnyMission, bag: Path) -> None:
+    flight = Lockstep(mission)
+    writer = BagWriter(bag, recorded_topics(flight.pilots), DEFAULT_RELEASE)
+
+    def record(now_ns: int, packet: Packet) -> Sequence[Packet]:
+        writer.write(packet[0], now_ns, packet[1])
+        return (packet,)
+
+    flight.tap = record
+    end_s, flushed_s = mission.scenario.duration_s + SAMPLE_S / 4, 0.0
+    try:
+        while flight.world.mission_s < end_s and flight.world.ending is None:
+            flight.tick()
+            if flight.world.time_s - flushed_s > _FLUSH_S:
+                writer.flush()
+                flushed_s = flight.world.time_s
+    finally:
+        for pilot in flight.pilots:
+            flight.post([pilot.journal_page()])
+        writer.close()

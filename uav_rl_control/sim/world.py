@@ -1,0 +1,131 @@
+"""What every simulator adds around its vehicles: the mission's clock, the obstacle sensor, the radio, and the truth."""
+
+import heapq
+import itertools
+import math
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+
+from uav_rl_control.avoidance.obstacles import SENSING_RANGE_M, Field, Obstacles
+from uav_rl_control.flight.messages import pack_table
+from uav_rl_control.flight.program import Packet
+from uav_rl_control.flight.status import Phase, Status
+from uav_rl_control.flight.topics import VehicleTopics, ending_topic, truth_topic
+from uav_rl_control.flight.tracks import pack_tracks
+from uav_rl_control.geometry.arrays import Array
+from uav_rl_control.geometry.rotations import IDENTITY
+from uav_rl_control.settings.mission import AnyMission
+from uav_rl_control.settings.scenario import Event, QuadrotorScenario
+
+SAMPLE_S = 0.04
+_TRACK_DELAY_S, _TRACK_NOISE_M, _TRACK_NOISE_M_S = 0.1, 0.05, 0.1
+_RUNWAY_SPACING_M = 30.0
+
+
+def parking_m(mission: AnyMission) -> Array:
+    """Where each vehicle stands before it flies, facing east: below the start, or on parallel runways."""
+    scenario, height = mission.scenario, mission.airframe.gear_height_m
+    if isinstance(scenario, QuadrotorScenario):
+        return np.array([[*scenario.start_m[:2], height]])
+    return np.array([[0.0, _RUNWAY_SPACING_M * number, height] for number in range(len(scenario.vehicles))])
+
+
+class World:
+    def __init__(self, mission: AnyMission, namespace: str, release: str) -> None:
+        scenario = self._scenario = mission.scenario
+        self.vehicles = [VehicleTopics(namespace, name, release) for name in scenario.vehicles]
+        self._quadrotor = isinstance(scenario, QuadrotorScenario)
+        self._hull_m = mission.airframe.radius_m if self._quadrotor else 0.0
+        self.field = Field(scenario.obstacles if self._quadrotor else ())
+        self._events = deque(sorted(scenario.events if self._quadrotor else (), key=lambda event: event.at_s))
+        self._rng = np.random.default_rng([scenario.seed, 2])
+        self._truth, self._ending = truth_topic(namespace), ending_topic(namespace)
+        self._announced = False
+        self._status_of = {each.status: number for number, each in enumerate(self.vehicles)}
+        self._sender_of = {} if self._quadrotor else {each.radio_out: each for each in self.vehicles}
+        self.inputs = [*self._status_of, *self._sender_of]
+        self.outputs = [
+            self._truth,
+            self._ending,
+            *(each.tracks if self._quadrotor else each.radio_in for each in self.vehicles),
+        ]
+        self.statuses = [Status(Phase.WAITING)] * len(self.vehicles)
+        self.mishap: str | None = None
+        self.time_s = 0.0
+        self._began_s = math.inf
+        self._delayed: list[tuple[float, int, Packet]] = []
+        self._order = itertools.count()
+
+    @property
+    def mission_s(self) -> float:
+        """Minus infinity until the first vehicle begins its mission."""
+        return self.time_s - self._began_s
+
+    @property
+    def ending(self) -> Status | None:
+        """How the flight ended, once it has."""
+        failures = [
+            f"{name}: {status.detail}"
+            for name, status in zip(self._scenario.vehicles, self.statuses, strict=True)
+            if status.phase is Phase.FAILED
+        ]
+        if self.mishap or failures:
+            return Status(Phase.FAILED, self.mishap or failures[0])
+        resting = all(status.phase in (Phase.DONE, Phase.RELEASED) for status in self.statuses)
+        return self.statuses[0] if resting and self.statuses[0].phase is Phase.DONE else None
+
+    def receive(self, packet: Packet) -> None:
+        topic, payload = packet
+        if topic in self._status_of:
+            status = self.statuses[self._status_of[topic]] = Status.unpack(payload)
+            if self._status_of[topic] == 0 and status.phase is Phase.MISSION:
+                self._began_s = min(self._began_s, self.time_s)
+            return
+        link = self._scenario.link
+        for receiver in self.vehicles:
+            if receiver is not self._sender_of[topic] and self._rng.random() >= link.loss:
+                self._post(link.delay_ms * 1e-3, (receiver.radio_in, payload))
+
+    def due_events(self) -> list[Event]:
+        events = []
+        while self._events and self._events[0].at_s <= self.mission_s:
+            events.append(self._events.popleft())
+        return events
+
+    def deliveries(self) -> list[Packet]:
+        packets = []
+        if not self._announced and (ending := self.ending):
+            self._announced = True
+            packets.append((self._ending, ending.pack()))
+        while self._delayed and self._delayed[0][0] <= self.time_s + 1e-9:
+            packets.append(heapq.heappop(self._delayed)[2])
+        return packets
+
+    def sample(self, poses: Array, moving_m: Array | None = None) -> Sequence[Packet]:
+        """Take each vehicle's true position and attitude, and the moving obstacles' where the simulator has its own."""
+        obstacles = self.field.at(self.mission_s)
+        if moving_m is not None:
+            obstacles.position_m[self.field.moving] = moving_m
+        if self._quadrotor:
+            self._sense(obstacles, poses[0, :3])
+        moving = obstacles.position_m[self.field.moving]
+        bodies = np.vstack([poses, np.hstack([moving, np.tile(IDENTITY, (len(moving), 1))])])
+        times = np.tile([self.time_s, self.mission_s if self.mission_s >= 0 else math.nan], (len(bodies), 1))
+        return [(self._truth, pack_table(np.hstack([times, bodies])))]
+
+    def _sense(self, obstacles: Obstacles, position_m: Array) -> None:
+        clearance = obstacles.surface(position_m)[0] - self._hull_m
+        if (clearance < 0).any():
+            self.mishap = self.mishap or f"the quadrotor hit obstacles[{clearance.argmin()}]"
+        seen = Obstacles(*(column[clearance < SENSING_RANGE_M] for column in obstacles))
+        noise = self._rng.normal(size=(2, *seen.position_m.shape))
+        seen = seen._replace(
+            position_m=seen.position_m - position_m + _TRACK_NOISE_M * noise[0],
+            velocity_m_s=seen.velocity_m_s + _TRACK_NOISE_M_S * noise[1],
+        )
+        self._post(_TRACK_DELAY_S, (self.vehicles[0].tracks, pack_tracks(seen, _TRACK_DELAY_S)))
+
+    def _post(self, delay_s: float, packet: Packet) -> None:
+        heapq.heappush(self._delayed, (self.time_s + delay_s, next(self._order), packet))
