@@ -1,0 +1,1 @@
+"""Which processes a flight needs, and running them."""

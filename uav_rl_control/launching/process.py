@@ -1,0 +1,56 @@
+"""A process that a flight needs, as data."""
+
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Tool:
+    """Someone else's program. Its output goes to a log file."""
+
+    name: str
+    arguments: tuple[str, ...]
+    log: Path
+    environment: dict[str, str] = field(default_factory=dict)
+    essential: bool = True  # the flight ends when it does
+
+    @property
+    def command(self) -> list[str]:
+        return ["sh", "-c", 'exec "$@" >"$0" 2>&1 </dev/null', str(self.log), *self.arguments]
+
+
+@dataclass(frozen=True)
+class RosNode:
+    name: str
+    namespace: str
+    params_file: Path
+    log_level: str
+    essential: bool = True
+
+    @property
+    def label(self) -> str:
+        return f"{self.namespace}/{self.name}".strip("/").replace("/", ".")
+
+    @property
+    def arguments(self) -> list[str]:
+        """For this Python, so that the node sees the packages that the launcher sees."""
+        # Older Fast DDS reads the loopback profile from a variable that newer ones warn of.
+        levels = ("--log-level", self.log_level, "--log-level", "rmw_fastrtps_shared_cpp:=error")
+        return ["-m", f"uav_rl_control.nodes.{self.name}", "--ros-args", *levels]
+
+    @property
+    def command(self) -> list[str]:
+        return [
+            sys.executable,
+            *self.arguments,
+            "-r",
+            f"__ns:={self.namespace}",
+            "--params-file",
+            str(self.params_file),
+        ]
+
+
+Process = Tool | RosNode
+# How long each may take to stop. PX4 cannot finish once Gazebo's clock has stopped; a recorder has a bag to close.
+STOP_TIMEOUT_S: dict[type, float] = {Tool: 2.0, RosNode: 10.0}

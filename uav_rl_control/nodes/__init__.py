@@ -1,0 +1,1 @@
+"""Thin rclpy shells. Nothing else imports rclpy."""
