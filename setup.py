@@ -26,7 +26,16 @@ setup(
     install_requires=["numpy>=1.21", "PyYAML>=5.4", "rosbags>=0.10", "plotly>=6"],
     extras_require={
         "train": ["torch>=2.4"],
-        "dev": ["pytest>=8", "ruff", "mypy", "types-PyYAML", "import-linter", "transforms3d", "build", "pymavlink"],
+        "dev": [
+            "pytest>=8",
+            "ruff",
+            "mypy",
+            "types-PyYAML",
+            "import-linter",
+            "transforms3d",
+            "setuptools>=70.1",
+            "pymavlink",
+        ],
     },
     entry_points={
         "console_scripts": [

@@ -45,6 +45,7 @@ class ThrustLoop:
     def __init__(self, airframe: Quadrotor, velocity_m_s: Array) -> None:
         self.curve = ThrustCurve(airframe)
         self._learning_per_s = _LEARNING_PER_S * pace(airframe)
+        self._drag_per_s = airframe.drag_per_s * (1 - UP)
         self._velocity = velocity_m_s
         self._lift = ActuatorModel(
             airframe.delay_s, airframe.motor_lag_s, np.full(velocity_m_s.shape[:-1], GRAVITY_M_S2)
@@ -55,14 +56,15 @@ class ThrustLoop:
         self, acceleration_m_s2: Array, velocity_m_s: Array, up: Array, dt_s: float, learn: Mask
     ) -> tuple[Array, Array]:
         """Returns the thrust to command and the direction to tilt to. up is the body's z axis; learn is per axis."""
-        expected = self._lift.advance(dt_s)[..., None] * up - GRAVITY_M_S2 * UP + self.disturbance_m_s2
+        passive = self.disturbance_m_s2 - GRAVITY_M_S2 * UP - self._drag_per_s * velocity_m_s
+        expected = self._lift.advance(dt_s)[..., None] * up + passive
         surprise = velocity_m_s - self._velocity - expected * dt_s
         self._velocity = velocity_m_s
         self.disturbance_m_s2 = limit_norm(
             self.disturbance_m_s2 + self._learning_per_s * surprise * learn, _MAX_DISTURBANCE_M_S2
         )
 
-        force = acceleration_m_s2 + GRAVITY_M_S2 * UP - self.disturbance_m_s2
+        force = acceleration_m_s2 - passive
         vertical = np.maximum(force[..., 2], _MIN_LIFT_M_S2)
         horizontal = limit_norm(force * (1 - UP), vertical * np.tan(MAX_TILT_RAD))
         # Height comes first: thrust makes up for the tilt the vehicle has, not the tilt it is asked for.

@@ -40,7 +40,8 @@ class Guidance:
 
     def acceleration(self, to_goal_m: Array, velocity_m_s: Array, speed_m_s: float, dt_s: float) -> Array:
         direct = limit_norm(self._pace * _POSITION_GAIN_PER_S * to_goal_m, speed_m_s)
-        fade = np.minimum(1.0, norm(to_goal_m) / _FADE_M)[..., None]
+        # Squared, so that close in the pull always wins: a push that fell off linearly could keep up an orbit.
+        fade = np.minimum(1.0, self._pace * norm(to_goal_m) / _FADE_M)[..., None] ** 2
         command = limit_norm(direct + fade * self._push, speed_m_s)
         self._velocity_command = command + math.exp(-dt_s / _SMOOTHING_S) * (self._velocity_command - command)
         wanted = limit_norm(

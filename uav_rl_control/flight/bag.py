@@ -42,7 +42,11 @@ class BagWriter:
         folder.mkdir(parents=True)
         self._folder = folder
         self._ids = {topic: number for number, topic in enumerate(topics, 1)}
-        schemas = SCHEMAS | {each.type: Schema(each.definition, each.type_hash) for each in layouts(release).values()}
+        # ROS hashes a .msg file's char as uint8, and rosbags as another type; both agree once it is spelled out.
+        schemas = SCHEMAS | {
+            each.type: Schema(each.definition.replace("char[", "uint8["), each.type_hash)
+            for each in layouts(release).values()
+        }
         self._descriptions = {
             topic: {
                 "name": topic.name,

@@ -17,7 +17,7 @@ class Tool:
 
     @property
     def command(self) -> list[str]:
-        return ["sh", "-c", 'exec "$@" >"$0" 2>&1 </dev/null', str(self.log), *self.arguments]
+        return [sys.executable, "-m", "uav_rl_control.launching.tool", str(self.log), *self.arguments]
 
 
 @dataclass(frozen=True)
@@ -52,5 +52,4 @@ class RosNode:
 
 
 Process = Tool | RosNode
-# How long each may take to stop. PX4 cannot finish once Gazebo's clock has stopped; a recorder has a bag to close.
-STOP_TIMEOUT_S: dict[type, float] = {Tool: 2.0, RosNode: 10.0}
+STOP_TIMEOUT_S = 10.0  # a recorder has a bag to close

@@ -29,8 +29,7 @@ class _Supervisor:
         shared = {
             "env": environment,
             "on_exit": lambda event, context: self._on_exit(process, event.returncode, context),
-            "sigterm_timeout": str(STOP_TIMEOUT_S[type(process)]),
-            "sigkill_timeout": "1",
+            "sigterm_timeout": str(STOP_TIMEOUT_S),
         }
         if isinstance(process, Tool):
             return ExecuteProcess(cmd=process.command, name=process.name, **shared)

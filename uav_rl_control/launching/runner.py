@@ -2,7 +2,6 @@
 
 import contextlib
 import ctypes
-import os
 import signal
 import subprocess
 import sys
@@ -21,7 +20,7 @@ _PR_SET_PDEATHSIG = 1
 def _die_with_parent() -> None:
     """Covers the one case that no handler can: this process being killed outright."""
     if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
 
 
 class Running:
@@ -34,7 +33,7 @@ class Running:
     def __enter__(self) -> "Running":
         for process in self._plan.processes:
             environment = applied(self._plan.environment | (process.environment if isinstance(process, Tool) else {}))
-            # A session of its own, so that Ctrl-C reaches this process alone, and its children can be ended with it.
+            # A session of its own, so that Ctrl-C reaches this process alone, and it stops the rest.
             child = subprocess.Popen(
                 process.command,
                 env=environment,
@@ -54,12 +53,11 @@ class Running:
     def __exit__(self, *_: object) -> None:
         for _process, child in self.children:
             child.send_signal(signal.SIGINT)
-        began_s = time.monotonic()
-        for process, child in self.children:
+        deadline_s = time.monotonic() + STOP_TIMEOUT_S
+        for _process, child in self.children:
             with contextlib.suppress(subprocess.TimeoutExpired):
-                child.wait(max(began_s + STOP_TIMEOUT_S[type(process)] - time.monotonic(), 0.0))
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(child.pid, signal.SIGKILL)
+                child.wait(max(deadline_s - time.monotonic(), 0.0))
+            child.kill()
             child.wait()
 
 

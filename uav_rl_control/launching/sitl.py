@@ -92,11 +92,9 @@ class Sitl:
             world.write_text(world_sdf(self.mission, self.px4.models, self.options.real_time_factor))
             # The world lists its own systems; a server configuration would add PX4's a second time.
             paths = {"GZ_SIM_RESOURCE_PATH": str(self.px4.models), "GZ_SIM_SERVER_CONFIG_PATH": ""}
-            tools.append(Tool("gazebo", (self.gz, "sim", "-r", "-s", str(world)), folder / "gazebo.log", paths))
+            tools.append(Tool("gz_server", (self.gz, "sim", "-r", "-s", str(world)), folder / "gz_server.log", paths))
             if not self.options.headless and (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
-                tools.append(
-                    Tool("gazebo_gui", (self.gz, "sim", "-g"), folder / "gazebo_gui.log", paths, essential=False)
-                )
+                tools.append(Tool("gz_gui", (self.gz, "sim", "-g"), folder / "gz_gui.log", paths, essential=False))
         hooks = self._write_hooks(folder / "px4_hooks")
         return tools + [
             self._px4(number, name, folder, hooks, port) for number, name in enumerate(self.mission.scenario.vehicles)

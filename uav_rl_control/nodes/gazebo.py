@@ -1,6 +1,7 @@
 """The world around Gazebo: reads its true poses, and drives its obstacles, gusts and payloads."""
 
 import importlib
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -114,4 +115,8 @@ def watch(shell: Shell) -> int:
 
 
 if __name__ == "__main__":
-    run("gazebo", watch)
+    try:
+        run("gazebo", watch)
+    except SystemExit as leaving:
+        # Gazebo's threads go on calling into Python, and would crash an interpreter that is shutting down.
+        os._exit(int(leaving.code or 0))

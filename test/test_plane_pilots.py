@@ -1,0 +1,108 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+from harness import Flight
+
+from uav_rl_control.flight.energy import EnergyHold
+from uav_rl_control.flight.status import Phase
+from uav_rl_control.geometry.arrays import norm
+from uav_rl_control.px4.constants import Mode
+from uav_rl_control.settings.airframe import load_airframe
+from uav_rl_control.settings.mission import load_mission
+from uav_rl_control.sim.plane import PlaneModel
+
+
+def least_separation(flight):
+    return min(norm(a - b).min() for a, b in combinations(np.array(flight.path).transpose(1, 0, 2), 2))
+
+
+def share_in_band(flight):
+    path = np.array(flight.path)
+    return np.mean(np.abs(norm((path[:, 1:] - path[:, :1])[..., :2]) - 50) < 10)
+
+
+@pytest.mark.parametrize(
+    ("release", "route"),
+    [
+        ("1.15", "vehicle_attitude_setpoint"),
+        ("1.16", "vehicle_attitude_setpoint"),
+        ("1.18", "fixed_wing_lateral_setpoint"),
+    ],
+)
+def test_they_take_off_in_turn_gather_and_hold_the_band(release, route):
+    flight = Flight(load_mission("paper_formation"), mission_only=False, release=release).until_phase(Phase.MISSION)
+    assert least_separation(flight) > 12
+    flight.forget()
+    assert flight.to_the_end().phase is Phase.DONE
+    assert flight.sent[f"/follower_1/fmu/in/{route}"]
+    assert share_in_band(flight) > 0.9
+    assert np.abs(np.array(flight.path)[..., 2] - [50, 65, 80]).max() < 3
+    assert [each.commander.mode for each in flight.simulator.standins] == [Mode.HOLD] * 3
+
+
+def test_a_positive_roll_turns_right_and_the_script_is_kept(mission):
+    flight = Flight(mission("formation", followers=1, leader={"roll_deg": [[2, 15], [8, 0]]})).until_phase(
+        Phase.MISSION
+    )
+    model = flight.px4.onboard.model
+    assert np.degrees(flight.wait(5).px4.onboard.model.roll_rad) == pytest.approx(15, abs=0.5)
+    flight.wait(6)
+    assert model.yaw_rad == pytest.approx(-6 * 9.81 * np.tan(np.radians(15)) / 15, rel=0.05)
+
+
+def test_a_follower_decides_once_a_second_and_streams_between(mission):
+    flight = Flight(mission("formation")).until_phase(Phase.MISSION).wait(0.5)
+    flight.forget()
+    commands = [each["lateral_acceleration"] for each in flight.wait(20).messages("FixedWingLateralSetpoint", 1)]
+    assert len(commands) > 400
+    assert 10 <= np.count_nonzero(np.diff(commands)) <= 20
+
+
+def test_wind_a_poor_radio_and_no_shared_command(mission):
+    keys = {"link": {"rate_hz": 5, "delay_ms": 200, "loss": 0.2}, "wind": {"mean_m_s": [4, 0, 0], "gust_m_s": 1}}
+    flight = Flight(mission("formation", start="hold", leader={"shares_command": False}, **keys)).wait(60)
+    assert share_in_band(flight) > 0.8
+
+
+def test_followers_join_a_leader_that_px4_flies(mission):
+    flight = Flight(mission("formation", leader={"roll_deg": "external"}), mission_only=False).wait(60)
+    commander = flight.px4.commander
+    commander.intended, commander.armed, commander.takeoff_altitude_m = Mode.TAKEOFF, True, 58.0
+    flight.until_phase(Phase.MISSION)
+    assert not flight.messages("VehicleCommand") and not flight.messages("OffboardControlMode")
+    assert least_separation(flight) > 12
+    flight.forget()
+    assert flight.to_the_end().phase is Phase.DONE
+    assert share_in_band(flight) > 0.9
+    assert np.diff(flight.path[-1], axis=0)[:, 2] == pytest.approx([15, 15], abs=2)
+
+
+def test_followers_hold_on_their_own_layers_when_the_leader_goes_silent(mission):
+    flight = Flight(mission("formation")).wait(10)
+    flight.drop("/leader/radio/out")
+    flight.wait(30)
+    assert [pilot.status.detail for pilot in flight.pilots[1:]] == ["the leader went silent"] * 2
+    assert np.array(flight.path[-1])[1:, 2] == pytest.approx([65, 80], abs=2)
+
+
+def test_a_plane_is_not_landed_through_anothers_layer(mission):
+    flight = Flight(mission("formation")).wait(3)
+    assert "flying below" in flight.request("land", 2)
+    assert flight.request("land", 0) is None
+    assert [each.commander.mode for each in flight.wait(1).simulator.standins] == [
+        Mode.LAND,
+        Mode.OFFBOARD,
+        Mode.OFFBOARD,
+    ]
+
+
+def test_with_no_power_it_gives_up_height_and_bank_but_never_stalls():
+    plane = load_airframe("rc_cessna")
+    model, hold, slowest = PlaneModel(plane, np.array([0, 0, 500.0]), 0, 15), EnergyHold(plane), 15
+    for _ in range(1500):
+        command = hold.advance(0.8, (3, 15), (model.climb_m_s, model.airspeed_m_s), 0.02)
+        model.advance(command._replace(throttle=0), plane.roll_by_attitude, np.zeros(3), 0.02)
+        slowest = min(slowest, model.airspeed_m_s)
+    assert slowest > plane.stall_airspeed_m_s
+    assert model.position_m[2] < 450
