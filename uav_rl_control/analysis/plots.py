@@ -16,7 +16,7 @@ from uav_rl_control.analysis.metrics import (
 )
 from uav_rl_control.analysis.record import FlightRecord, Series
 from uav_rl_control.avoidance.obstacles import CYLINDER, SPHERE, Field
-from uav_rl_control.geometry.arrays import Array
+from uav_rl_control.geometry.arrays import Array, Indices
 from uav_rl_control.geometry.rotations import to_euler
 
 _COLOURS = qualitative.D3
@@ -43,7 +43,7 @@ class Panel(NamedTuple):
     timed: bool = True
 
 
-def _peaks(values: Array) -> Array:
+def _peaks(values: Array) -> Indices:
     """Indices of a few thousand samples that keep every peak."""
     size = len(values) // _BUCKETS + 1
     buckets = np.pad(values, (0, -len(values) % size), mode="edge").reshape(-1, size)
@@ -66,7 +66,7 @@ def _lines(record: FlightRecord, title: str, lines: dict[str, Series], first_col
         kept = _peaks(values)
         line = {"width": 1.4, "color": _COLOURS[index % len(_COLOURS)]}
         figure.add_scatter(x=time_s[kept].astype("f4"), y=values[kept].astype("f4"), name=name, mode="lines", line=line)
-    first_s, last_s = np.clip(mission_window(record), *span)
+    first_s, last_s = np.clip(mission_window(record), span[0], span[1])
     for outside in ((span[0], first_s), (last_s, span[1])):
         figure.add_vrect(*outside, fillcolor="#888", opacity=0.1, line_width=0)
     return Panel(title, figure)
@@ -96,7 +96,14 @@ def _quadrotor_path(record: FlightRecord, clearance: Array | None) -> Panel:
     scenario, path = record.briefing.mission.scenario, record.vehicles[0].position_m
     titles = {f"{axis}axis": {"title": {"text": f"{name} (m)"}} for axis, name in zip("xyz", _WORLD, strict=True)}
     aspect = "data" if scenario.obstacles else "cube"
-    figure = _figure(510, scene={**titles, "aspectmode": aspect, "camera": {"eye": {"x": 1.0, "y": -1.7, "z": 1.3}}})
+    figure = _figure(
+        510,
+        scene={
+            **titles,
+            "aspectmode": aspect,
+            "camera": {"eye": {"x": 1.1, "y": -1.7, "z": 1.2}, "center": {"z": -0.3}},
+        },
+    )
     field = Field(scenario.obstacles)
     if clearance is not None:
         obstacles, closest = field.at(0.0), clearance.argmin()

@@ -12,6 +12,8 @@ from uav_rl_control.analysis.metrics import Summary, headline, summarise
 from uav_rl_control.analysis.plots import panels
 from uav_rl_control.analysis.record import FlightRecord
 
+_CONFIG = {"displaylogo": False, "modeBarButtons": [["toImage", "zoom2d", "pan2d", "resetViews"]]}
+
 
 def announce(record: FlightRecord, out: Path) -> int:
     """Write the files, say how the flight went and where its report is, and return the exit status."""
@@ -36,9 +38,7 @@ def _truth(record: FlightRecord) -> str:
 def _page(record: FlightRecord, summary: Summary) -> str:
     sections = (
         f'<section class="{"timed" if panel.timed else "tall"}"><h2>{escape(panel.title)}</h2>'
-        + panel.figure.to_html(
-            full_html=False, include_plotlyjs=False, div_id=f"plot{index}", config={"displaylogo": False}
-        )
+        + panel.figure.to_html(full_html=False, include_plotlyjs=False, div_id=f"plot{index}", config=_CONFIG)
         + "</section>"
         for index, panel in enumerate(panels(record))
     )

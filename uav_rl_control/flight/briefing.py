@@ -32,7 +32,7 @@ class Briefing:
             raise InputError(
                 f"recorded by uav_rl_control {manifest['version']}, which is newer than this {__version__}"
             )
-        parts = {
+        parts: dict[str, Any] = {
             "mission": mission_from_data(manifest["mission"]),
             "settings": parse(PilotSettings, manifest["settings"]),
         }

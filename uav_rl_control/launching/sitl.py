@@ -17,11 +17,12 @@ from uav_rl_control.settings.mission import AnyMission
 from uav_rl_control.settings.scenario import AutopilotLink, Wind
 from uav_rl_control.settings.schema import InputError
 from uav_rl_control.sim.gazebo_world import WORLD, gazebo_bindings, world_sdf
-from uav_rl_control.sim.sih import TRUTH_PORT
+from uav_rl_control.sim.sih import STREAMS, TRUTH_PORT
 from uav_rl_control.sim.standin import WORLD_ORIGIN
 from uav_rl_control.sim.world import parking_m
 
 SIH_AIRFRAME = "sih_quadx"
+_LOCK = "/tmp/px4_lock-{}"  # PX4 holds one for each instance
 _PARAMETERS = {
     "NAV_DLL_ACT": 0,  # arm with no ground station
     "COM_RC_IN_MODE": 4,  # and with no transmitter
@@ -54,7 +55,7 @@ def _refuse_unsupported(mission: AnyMission, sim: str) -> None:
 def _refuse_running(instances: int) -> None:
     for instance in range(instances):
         try:
-            with Path(f"/tmp/px4_lock-{instance}").open("rb") as lock:
+            with Path(_LOCK.format(instance)).open("rb") as lock:
                 fcntl.lockf(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except FileNotFoundError:
             continue
@@ -115,7 +116,7 @@ class Sitl:
         links = "mavlink start -x -u $((18570 + px4_instance)) -r 400000\n"
         if not self.gz:
             links += f"mavlink start -x -u 19450 -r 400000 -m custom -o {TRUTH_PORT}\n"
-            links += "mavlink stream -r 125 -s HIL_STATE_QUATERNION -u 19450\n"
+            links += "".join(f"mavlink stream -r 125 -s {name} -u 19450\n" for name in STREAMS)
         (hooks / "px4-rc.mavlink").write_text(links)
         return hooks
 

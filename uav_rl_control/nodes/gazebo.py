@@ -37,7 +37,7 @@ class Gazebo:
         self._air = Air(self._scenario.wind, np.random.default_rng([self._scenario.seed, 3]))
         self._blown_s = self.clock_s = 0.0
         self._node = importlib.import_module(transport).Node()
-        self._obstacles = [obstacle_name(index) for index in world.field.moving]
+        self._obstacles = [obstacle_name(index) for index in world.field.moving.tolist()]
         self._movers = [self._advertise(f"/model/{name}/cmd_vel", "twist", "Twist") for name in self._obstacles]
         self._wind = self._advertise(f"/world/{WORLD}/wind", "wind", "Wind")
         self._wrench = self._advertise(f"/world/{WORLD}/wrench/persistent", "entity_wrench", "EntityWrench")

@@ -64,7 +64,7 @@ class Ports:
     def take_with_info(self) -> Iterator[tuple[Topic, bytes, dict[str, Any]]]:
         for topic, subscription in self._subscriptions.items():
             while taken := subscription.handle.take_message(subscription.msg_type, True):
-                yield topic, *taken
+                yield topic, taken[0], taken[1]
 
     def take(self) -> list[Packet]:
         return [(topic, payload) for topic, payload, _ in self.take_with_info()]

@@ -5,11 +5,10 @@ import socket
 from collections.abc import Sequence
 
 from uav_rl_control.flight.program import Packet
-from uav_rl_control.geometry.arrays import Array
 from uav_rl_control.nodes.shell import Shell, run
 from uav_rl_control.nodes.simulating import ExternalWorld, simulate
 from uav_rl_control.settings.files import blaming
-from uav_rl_control.sim.sih import TRUTH_PORT, read_truth
+from uav_rl_control.sim.sih import TRUTH_PORT, SihTruth
 from uav_rl_control.sim.world import World
 
 _POLL_S = 0.008
@@ -20,16 +19,15 @@ def watch(shell: Shell) -> int:
     listener = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
     with blaming(f"UDP port {TRUTH_PORT}"):
         listener.bind(("127.0.0.1", TRUTH_PORT))
-    latest: tuple[float, Array] | None = None
+    truth = SihTruth()
 
     def poll() -> float | None:
-        nonlocal latest
         while select.select([listener], [], [], 0)[0]:
-            latest = read_truth(listener.recv(2048)) or latest
-        return latest[0] if latest else None
+            truth.read(listener.recv(2048))
+        return truth.time_s
 
     def sample() -> Sequence[Packet]:
-        return world.sample(latest[1][None]) if latest else ()
+        return () if truth.pose is None else world.sample(truth.pose[None])
 
     return simulate(shell, ExternalWorld(world, poll, sample), world, _POLL_S, lambda: world.time_s)
 

@@ -17,7 +17,7 @@ from uav_rl_control.settings.airframe import Plane
 from uav_rl_control.settings.model_file import Model
 from uav_rl_control.settings.scenario import Start
 from uav_rl_control.settings.schema import setting
-from uav_rl_control.training.formation_env import EPISODE_STEPS, FormationEnv, score
+from uav_rl_control.training.formation_env import EPISODE_STEPS, FormationEnv, Policy, score
 from uav_rl_control.training.progress import Progress, silent
 
 _STARTS: tuple[Start, ...] = ("join", "hold", "join", "wide")
@@ -54,7 +54,7 @@ class _Replay:
 
     def sample(self, count: int, generator: torch.Generator) -> tuple[torch.Tensor, ...]:
         picks = torch.randint(min(self._added, len(self._rows)), (count,), generator=generator)
-        return self._rows[picks].split([INPUTS, INPUTS, 1, 1], dim=1)
+        return self._rows[picks].split_with_sizes([INPUTS, INPUTS, 1, 1], dim=1)
 
 
 def _training_reward(state: Relative, band_m: tuple[float, float], centring_per_m: float) -> Array:
@@ -116,7 +116,7 @@ def train(settings: FormationTraining, plane: Plane, band_m: tuple[float, float]
         arrays[f"weight_{index}"] = layer.weight.detach().numpy().T.astype(float)
         arrays[f"bias_{index}"] = layer.bias.detach().numpy().astype(float)
     about = {"kind": "formation", "airframe": plane.name, "band_m": list(band_m), "training": asdict(settings)}
-    policies = {
+    policies: dict[str, Policy] = {
         "dqn": QNetwork(Model(about, arrays), plane, band_m).decide,
         "classical": partial(guide, band_m=band_m, plane=plane),
     }

@@ -18,6 +18,7 @@ from uav_rl_control.formation.state import (
 from uav_rl_control.settings.airframe import Plane
 from uav_rl_control.settings.scenario import Start
 
+Policy = Callable[[Relative], Command]
 EPISODE_STEPS = 60
 _SUBSTEPS = 10
 _NOISE = np.array([1.0, 1.0, np.radians(1.0), 0.5])  # east and north m/s, turn rad/s, airspeed m/s; held for a step
@@ -80,7 +81,7 @@ class FormationEnv:
         self._leader_command = np.where(changes, random_roll_rad(self._rng, self._leader_command), self._leader_command)
 
 
-def score(policy: Callable[[Relative], Command], env: FormationEnv, band_m: tuple[float, float]) -> dict[str, float]:
+def score(policy: Policy, env: FormationEnv, band_m: tuple[float, float]) -> dict[str, float]:
     """Eq. 7's mean reward for each step, and the share of the last 30 s in the band."""
     rewards, inside = [], []
     for _ in range(EPISODE_STEPS):
