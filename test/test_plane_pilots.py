@@ -7,6 +7,7 @@ from harness import Flight
 from uav_rl_control.flight.energy import EnergyHold
 from uav_rl_control.flight.status import Phase
 from uav_rl_control.geometry.arrays import norm
+from uav_rl_control.geometry.rotations import to_euler
 from uav_rl_control.px4.constants import Mode
 from uav_rl_control.settings.airframe import load_airframe
 from uav_rl_control.settings.mission import load_mission
@@ -106,3 +107,9 @@ def test_with_no_power_it_gives_up_height_and_bank_but_never_stalls():
         slowest = min(slowest, model.airspeed_m_s)
     assert slowest > plane.stall_airspeed_m_s
     assert model.position_m[2] < 450
+
+
+def test_an_airspeed_dropout_does_not_set_off_the_stall_protection(mission):
+    flight = Flight(mission("formation", followers=1, leader={"roll_deg": [[0, 15]]}), release="1.16").wait(70)
+    assert min(each["true_airspeed_m_s"] for each in flight.messages("AirspeedValidated")) < 7.5
+    assert min(np.degrees(to_euler(each["q_d"])[1]) for each in flight.messages("VehicleAttitudeSetpoint")) > -6

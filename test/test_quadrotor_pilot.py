@@ -145,3 +145,16 @@ def test_it_holds_in_wind_with_a_weak_motor(mission):
 def test_the_slow_motors_of_sih_get_slower_gains():
     flight = Flight(load_mission("paper_static", vehicle="sih_quadx"), mission_only=False)
     assert flight.to_the_end().phase is Phase.DONE
+
+
+def test_a_noisy_gyro_does_not_make_the_weights_drift(mission):
+    flight = Flight(mission(vehicle="sih_quadx", start_m=[0, 0, 10])).wait(60)
+    assert np.abs(flight.pilot._control.attitude.acceleration_weights).max() < 5
+
+
+def test_a_velocity_estimate_that_disagrees_with_the_position_leaves_no_offset(mission):
+    flight = Flight(mission(vehicle="sih_quadx", start_m=[0, 0, 10])).wait(8)
+    flight.forget()
+    velocities = np.array([each["velocity"] for each in flight.wait(25).messages("VehicleOdometry")])
+    assert norm(velocities).max() > 0.45
+    assert norm(np.array(flight.path)[:, 0] - [0, 0, 10]).max() < 0.3

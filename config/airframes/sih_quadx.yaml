@@ -14,4 +14,6 @@ torque_scale_rad_s2: [100, 100, 11]
 motor_lag_s: 0.095
 delay_s: 0.008
 drag_per_s: 1.0
+vertical_drag_per_s: 1.0
+velocity_error_m_s: 0.3
 gyro_noise_rad_s: 0.08

@@ -85,22 +85,19 @@ class ActorCritic:
         demand = reference.acceleration_rad_s2 / _ACCELERATION_SCALE_RAD_S2
         preview_demand = reference.preview_acceleration_rad_s2 / _ACCELERATION_SCALE_RAD_S2
         preview_rate = rate_error + reference.preview_rate_rad_s
+        # The change of rate is learned against the mean rate: gyro noise in either end would correlate with it,
+        # and the weights would drift.
+        mean_rate = 0.5 * (rate_rad_s + (self._last[0] if self._last else rate_rad_s))
+        critic_rate = rate_error * (_RATE_SCALE_RAD_S / _RATE_ERROR_SCALE_RAD_S)
         for_critic, for_rate, for_acceleration, for_preview = features(
             np.array([self.attitude_error_rad / _ATTITUDE_SCALE_RAD, demand, demand, preview_demand]),
-            np.array(
-                [
-                    rate_error * (_RATE_SCALE_RAD_S / _RATE_ERROR_SCALE_RAD_S),
-                    reference.rate_rad_s,
-                    rate_rad_s,
-                    preview_rate,
-                ]
-            )
-            / _RATE_SCALE_RAD_S,
+            np.array([critic_rate, reference.rate_rad_s, mean_rate, preview_rate]) / _RATE_SCALE_RAD_S,
         )
 
         expected = self._actuator.advance(dt_s)
         if self._last is not None:
-            step_s = min(dt_s, _LONGEST_LEARNING_STEP_S) * self._pace * (learn[..., None] & self._unsaturated)
+            learning_s = min(dt_s, _LONGEST_LEARNING_STEP_S) * self._pace
+            step_s = np.where(learn[..., None] & self._unsaturated, learning_s, 0.0)
             self._learn_utility(self._last[1], for_critic, dt_s, step_s)
             self._learn_actors(for_rate, for_acceleration, (rate_rad_s - self._last[0]) / dt_s - expected, step_s)
         self._last = rate_rad_s, for_critic

@@ -45,7 +45,7 @@ class ThrustLoop:
     def __init__(self, airframe: Quadrotor, velocity_m_s: Array) -> None:
         self.curve = ThrustCurve(airframe)
         self._learning_per_s = _LEARNING_PER_S * pace(airframe)
-        self._drag_per_s = airframe.drag_per_s * (1 - UP)
+        self._drag_per_s = np.array(airframe.drags_per_s)
         self._velocity = velocity_m_s
         self._lift = ActuatorModel(
             airframe.delay_s, airframe.motor_lag_s, np.full(velocity_m_s.shape[:-1], GRAVITY_M_S2)

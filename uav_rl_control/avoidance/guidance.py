@@ -26,6 +26,7 @@ class Guidance:
 
     def __init__(self, critic: CollisionCritic, batch: tuple[int, ...] = (), pace: float = 1.0) -> None:
         self._critic, self._pace = critic, pace
+        self._urgency = math.sqrt(pace)  # the position loop is far enough from the lags to be slowed less
         self._push = self._velocity_command = np.zeros((*batch, 3))
         self._barrier = Barrier(np.broadcast_to(UP, (*batch, 1, 3)), np.full((*batch, 1), -np.inf))
         self.risk = self.correction_m_s2 = np.zeros(batch)
@@ -39,9 +40,9 @@ class Guidance:
         self.risk = risk.max(axis=-1, initial=0.0)
 
     def acceleration(self, to_goal_m: Array, velocity_m_s: Array, speed_m_s: float, dt_s: float) -> Array:
-        direct = limit_norm(self._pace * _POSITION_GAIN_PER_S * to_goal_m, speed_m_s)
+        direct = limit_norm(self._urgency * _POSITION_GAIN_PER_S * to_goal_m, speed_m_s)
         # Squared, so that close in the pull always wins: a push that fell off linearly could keep up an orbit.
-        fade = np.minimum(1.0, self._pace * norm(to_goal_m) / _FADE_M)[..., None] ** 2
+        fade = np.minimum(1.0, self._urgency * norm(to_goal_m) / _FADE_M)[..., None] ** 2
         command = limit_norm(direct + fade * self._push, speed_m_s)
         self._velocity_command = command + math.exp(-dt_s / _SMOOTHING_S) * (self._velocity_command - command)
         wanted = limit_norm(

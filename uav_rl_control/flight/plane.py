@@ -29,6 +29,7 @@ _NEARBY_M = 150.0  # within this, aircraft keep a layer apart
 _RUNWAY_ZONE_M = 300.0
 _LAYER_SHARE = 0.85  # leaves room for height errors before neighbours on their own layers hold each other back
 _CONTROL_S = 0.035
+_MAX_AIRSPEED_CHANGE_M_S2 = 5.0
 
 
 class PlanePilot(Pilot):
@@ -48,20 +49,21 @@ class PlanePilot(Pilot):
         self.neighbours: dict[int, radio.Neighbour] = {}
         self.roll_command_rad, self.airspeed_command_m_s = 0.0, self.scenario.leader.airspeed_m_s
         self.height_command_m = self.scenario.height_m + self.number * self.scenario.layer_m
-        self.roll_rad = self.yaw_rad = 0.0
+        self.roll_rad = self.yaw_rad = self.airspeed_m_s = self._calibrated_m_s = 0.0
         self.decision = 0
         self.in_position = False
         self._controlled_s = self._broadcast_s = -math.inf
         self._took_off_s: float | None = None
 
-    @property
-    def airspeed_m_s(self) -> float:
-        """Without a valid measurement, PX4 holds the airspeed by its trim too."""
-        return self._airspeed("true_airspeed_m_s")
-
-    def _airspeed(self, field: str) -> float:
-        measured = float(self.autopilot.latest["AirspeedValidated"][field])
-        return measured if math.isfinite(measured) else self.airspeed_command_m_s
+    def _sense_airspeed(self, dt_s: float) -> None:
+        """A reading can fall by half for a moment, which no plane can. Without one, PX4 flies by its trim too."""
+        measured = self.autopilot.latest["AirspeedValidated"]
+        calibrated, true = float(measured["calibrated_airspeed_m_s"]), float(measured["true_airspeed_m_s"])
+        if not math.isfinite(calibrated + true):
+            calibrated = true = self.airspeed_command_m_s
+        limit = _MAX_AIRSPEED_CHANGE_M_S2 * dt_s if self.in_control else math.inf
+        self._calibrated_m_s += min(max(calibrated - self._calibrated_m_s, -limit), limit)
+        self.airspeed_m_s += min(max(true - self.airspeed_m_s, -limit), limit)
 
     def _listen(self) -> dict[Topic, Callable[[bytes], None]]:
         return {self.topics.radio_in: self._on_radio}
@@ -108,6 +110,7 @@ class PlanePilot(Pilot):
             return
         dt_s, self._controlled_s = min(now_s - self._controlled_s, 0.2), now_s
         self.roll_rad, _, self.yaw_rad = map(float, to_euler(state.attitude))
+        self._sense_airspeed(dt_s)
         decision = self.decision
         if self.phase is Phase.TAKEOFF:
             self._take_off(state)
@@ -176,7 +179,7 @@ class PlanePilot(Pilot):
         if self._energy is None:
             self.autopilot.send(plane_lateral(self.roll_command_rad, climb, self.airspeed_command_m_s))
             return
-        measured = float(state.velocity_m_s[2]), self._airspeed("calibrated_airspeed_m_s")
+        measured = float(state.velocity_m_s[2]), self._calibrated_m_s
         roll, pitch, throttle = self._energy.advance(
             self.roll_command_rad, (climb, self.airspeed_command_m_s), measured, dt_s
         )

@@ -8,6 +8,7 @@ import numpy as np
 from uav_rl_control.avoidance.critic import CollisionCritic
 from uav_rl_control.avoidance.guidance import safe_speed_m_s
 from uav_rl_control.flight.briefing import Briefing
+from uav_rl_control.flight.map_frame import MapFrame
 from uav_rl_control.flight.messages import MAP_FRAME, unpack_pose
 from uav_rl_control.flight.pilot import Pilot, Signal
 from uav_rl_control.flight.program import Topic
@@ -15,8 +16,7 @@ from uav_rl_control.flight.quadrotor_control import QuadrotorControl
 from uav_rl_control.flight.status import Phase, Status
 from uav_rl_control.flight.topics import QUADROTOR_SIGNALS
 from uav_rl_control.flight.tracks import Tracks
-from uav_rl_control.geometry.arrays import UP, Array, norm, wrap
-from uav_rl_control.geometry.rotations import integrate, to_euler
+from uav_rl_control.geometry.arrays import UP, Array, norm
 from uav_rl_control.px4.autopilot import Autopilot
 from uav_rl_control.px4.clock import Tick
 from uav_rl_control.px4.constants import Mode, VehicleType
@@ -45,9 +45,8 @@ class QuadrotorPilot(Pilot):
         self._anchor_m = (
             self._start_m if briefing.mission_only else self._over(self._start_m, self._airframe.gear_height_m)
         )
-        self._offset_m = np.zeros(3)
-        self._anchored = self._lifted = self._just_reset = False
-        self._resets = 0
+        self._frame = MapFrame()
+        self._anchored = self._lifted = False
         self._control: QuadrotorControl | None = None
         self._tracks = Tracks()
         self._observed_s = -math.inf
@@ -80,19 +79,12 @@ class QuadrotorPilot(Pilot):
         self._head_for(Phase.GUIDED, "flying to ({:.1f}, {:.1f}, {:.1f}) m".format(*goal), goal)
 
     def _locate(self, local: State, tick: Tick) -> State:
-        """The estimate may jump, but the vehicle does not: the map frame takes up the jump."""
         resets = int(self.autopilot.latest["VehicleOdometry"]["reset_counter"])
-        self._just_reset, self._resets = resets != self._resets, resets
-        if not self._anchored:
-            self._offset_m = self._anchor_m - local.position_m
-        elif self._just_reset and (last := self.state):
-            self._offset_m = last.position_m + last.velocity_m_s * tick.dt_s - local.position_m
-            if self._control:
-                expected = integrate(last.attitude, last.rate_rad_s, tick.dt_s)
-                self._control.turn(wrap(to_euler(local.attitude)[2] - to_euler(expected)[2]))
-        if "VehicleStatus" in self.autopilot.latest:
-            self._anchored |= self.autopilot.armed
-        return local._replace(position_m=local.position_m + self._offset_m)
+        state = self._frame.locate(local, resets, tick, None if self._anchored else self._anchor_m)
+        if self._control and self._frame.heading_jump_rad is not None:
+            self._control.turn(self._frame.heading_jump_rad)
+        self._anchored |= "VehicleStatus" in self.autopilot.latest and self.autopilot.armed
+        return state
 
     def _awaited(self) -> str | None:
         return (
@@ -202,7 +194,7 @@ class QuadrotorPilot(Pilot):
         home = self._over(self._anchor_m, _HAND_OVER_HEIGHT_M)
         if near and len(self._route) > 1:
             self._head_for(Phase.LANDING, "descending", *self._route[1:])
-        elif near or (stalled and state.position_m[2] < _HAND_OVER_HEIGHT_M + 0.3):
+        elif len(self._route) == 1 and state.position_m[2] < _HAND_OVER_HEIGHT_M + 0.2:
             self.hand_over(Mode.LAND, self._outcome)
         elif stalled and not np.array_equal(self._route[-1], home):
             self._head_for(Phase.LANDING, "no way down here; returning to the take-off point", self._start_m, home)
@@ -230,7 +222,7 @@ class QuadrotorPilot(Pilot):
         if near_ground and len(self._route) == 1:
             speed = _CLIMB_M_S if self.phase is Phase.TAKEOFF else self.settings.landing_speed_m_s
         goal = self._route[0] if self._blind_at_m is None else self._blind_at_m
-        trusted = tick.smooth and not self._just_reset
+        trusted = tick.smooth and self._frame.heading_jump_rad is None
         thrust, torque = control.advance(state, goal, speed, tick.dt_s, np.array(self._lifted), np.array(trusted))
         self.autopilot.send(thrust_and_torque(float(thrust), torque))
 

@@ -35,8 +35,14 @@ class Quadrotor(_Airframe):
     rotor_torque_m: float = setting(0.016, "A rotor's drag torque for each newton of thrust", 0.001, 0.5)
     yaw_to_roll_rad_s2: float = setting(0.0, "Roll acceleration for one unit of yaw torque, in FLU", -500, 500)
     drag_per_s: float = setting(0.12, "Deceleration for each m/s of air across the rotors, in hover", 0, 5)
+    vertical_drag_per_s: float = setting(0.0, "The same for air along the rotors' axes", 0, 5)
     drag_height_m: float = setting(0.0, "How far above the centre that drag acts", -1, 1)
+    velocity_error_m_s: float = setting(0.03, "Slow error of the velocity estimate, rms", 0, 2)
     gyro_noise_rad_s: float = setting(0.01, "Noise on the reported body rates before PX4's 40 Hz filter, rms", 0, 1)
+
+    @property
+    def drags_per_s(self) -> Vector:
+        return self.drag_per_s, self.drag_per_s, self.vertical_drag_per_s
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,6 +17,8 @@ from uav_rl_control.sim.plane import PlaneModel
 _LOITER_ROLL_RAD, _MAX_ROLL_RAD = math.radians(16.0), math.radians(50.0)
 _TAKEOFF_HEIGHT_M, _ACCEPTANCE_M, _RETURN_HEIGHT_M = 30.0, 5.0, 100.0
 _AIRSPEED_NOISE_M_S = 0.07
+# In Gazebo the reading falls to less than half for a moment, about once a minute.
+_DROPOUT_PERIOD_S, _DROPOUT_S, _DROPOUT_SHARE = 60.0, 0.3, 0.45
 
 
 class OnboardPlane:
@@ -32,6 +34,7 @@ class OnboardPlane:
         self._latest: dict[str, Message] = {}
         self._intruder: Message | None = None
         self._climbing_out = False
+        self._until_dropout_s = rng.uniform(0.1, 1.0) * _DROPOUT_PERIOD_S
 
     @property
     def landed(self) -> bool:
@@ -39,7 +42,8 @@ class OnboardPlane:
 
     @property
     def airspeed_m_s(self) -> float:
-        return self.model.airspeed_m_s + self._rng.normal(0.0, _AIRSPEED_NOISE_M_S)
+        share = _DROPOUT_SHARE if self._until_dropout_s < 0 else 1.0
+        return share * self.model.airspeed_m_s + self._rng.normal(0.0, _AIRSPEED_NOISE_M_S)
 
     def measure(self) -> State:
         return self.model.state
@@ -52,6 +56,7 @@ class OnboardPlane:
 
     def advance(self, commander: Commander, wind_m_s: Array) -> None:
         model, mode = self.model, commander.mode
+        self._until_dropout_s += _DROPOUT_PERIOD_S * (self._until_dropout_s < -_DROPOUT_S) - self.tick_s
         if mode is not self._mode:
             self._climbing_out = self._mode is Mode.TAKEOFF and mode is Mode.OFFBOARD
             self._height_m = self._height_m if self._mode is Mode.TAKEOFF else float(model.position_m[2])

@@ -18,6 +18,7 @@ from uav_rl_control.sim.quadrotor import QuadrotorModel
 
 _ATTITUDE_NOISE_RAD = math.radians(0.05)
 _LAND_SPEED_M_S, _TAKEOFF_HEIGHT_M, _RETURN_HEIGHT_M = 0.7, 2.5, 30.0
+_WANDER_RAD_S = 0.25
 _LAND_DETECTION_S = 1.0
 
 
@@ -34,7 +35,7 @@ class OnboardQuadrotor:
         self._target_m, self._yaw_rad = position_m, np.zeros(())
         self._attitude, self._rate, self._torque = IDENTITY, np.zeros(3), np.zeros(3)
         self._thrust = np.array(airframe.hover_thrust * airborne)
-        self._gyro = np.zeros(3)
+        self._gyro, self._wander_phase_rad = np.zeros(3), rng.uniform(0, 2 * np.pi, 3)
         self._intruders: list[tuple[str, Message]] = []
         self._resting_s = 0.0 if airborne else math.inf
 
@@ -45,7 +46,8 @@ class OnboardQuadrotor:
     def measure(self) -> State:
         state = self.model.state
         attitude = state.attitude + self._rng.normal(0.0, _ATTITUDE_NOISE_RAD / 2, 4)
-        return state._replace(attitude=attitude / norm(attitude), rate_rad_s=self._gyro)
+        wander = math.sqrt(2) * self._airframe.velocity_error_m_s * np.sin(self._wander_phase_rad)
+        return State(state.position_m, state.velocity_m_s + wander, attitude / norm(attitude), self._gyro)
 
     def receive(self, name: str, message: Message) -> None:
         self._intruders.append((name, message))
@@ -79,6 +81,7 @@ class OnboardQuadrotor:
         running = commander.armed and math.isfinite(self._thrust + self._torque.sum())
         motors = self.model.allocate(clip(self._thrust, 0.0, 1.0), self._torque) if running else None
         self.model.advance(motors, wind_m_s, self.tick_s)
+        self._wander_phase_rad += _WANDER_RAD_S * self.tick_s
         noisy = self.model.state.rate_rad_s + self._rng.normal(0.0, self._airframe.gyro_noise_rad_s, 3)
         self._gyro = self._gyro + (noisy - self._gyro) * (self.tick_s / (self.tick_s + GYRO_LAG_S))
         if not self.model.grounded:

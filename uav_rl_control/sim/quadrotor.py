@@ -33,6 +33,7 @@ class QuadrotorModel:
         self.crashed, self.grounded = np.zeros(batch, dtype=bool), np.full(batch, not hovering)
         self._mass, self._inertia = airframe.mass_kg, np.array(airframe.inertia_kg_m2)
         self._centre_of_mass = np.zeros(3)
+        self._drag = -np.array(airframe.drags_per_s) * airframe.mass_kg / 4
         self._hover_force = airframe.mass_kg * GRAVITY_M_S2 / 4
         self._motor_force = np.full(4, self._hover_force)
         self._moments = np.array([airframe.arm_m * _LEFT, -airframe.arm_m * _FORWARD, airframe.rotor_torque_m * _YAW]).T
@@ -78,7 +79,7 @@ class QuadrotorModel:
 
         to_world = to_matrix(attitude)
         air = ((velocity - wind_m_s)[..., None, :] @ to_world)[..., 0, :]
-        drag = air * (UP - 1) * (airframe.drag_per_s * airframe.mass_kg / 4 * self._speed.sum(axis=-1, keepdims=True))
+        drag = air * self._drag * self._speed.sum(axis=-1, keepdims=True)
         force = forces.sum(axis=-1, keepdims=True) * UP + drag
         moment = forces @ self._moments + cross(airframe.drag_height_m * UP, drag) - cross(self._centre_of_mass, force)
         new_rate = rate + dt_s * (moment - cross(rate, self._inertia * rate)) / self._inertia
