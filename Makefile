@@ -1,10 +1,11 @@
 PYTHON ?= python3
-VENV := .venv
+VENV ?= .venv
+ROS ?= kilted
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements/constraints.txt
 SEED ?= 0
 
-.PHONY: setup demo test test-px4 lint bench clean
+.PHONY: setup demo test test-px4 test-compat lint bench clean
 
 setup: $(VENV)/.ros $(VENV)/.dev
 
@@ -19,14 +20,25 @@ REPEAT ?= 1
 test-px4: setup
 	$(BIN)/python -m pytest -m px4 --repeat $(REPEAT) --capture no test/px4
 
+# What flies, in an environment of its own, on the PYTHON, the PINS (such as numpy==1.21.6) and the ROS that are given.
+FLYING := geometry attitude avoidance handshake guardian envelope quadrotor_pilot plane_pilots real_vehicle replay wire
+test-compat:
+	$(MAKE) VENV=$$(mktemp -d)/venv .compat
+
+.PHONY: .compat
+.compat: $(VENV)/.ros
+	$(PIP) pytest rosbags transforms3d $(PINS)
+	$(BIN)/python -m pytest $(FLYING:%=test/test_%.py) test/nodes
+
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(VENV)/.base
+bench: $(VENV)/.ros
 	$(BIN)/uav-rl bench missions --seed $(SEED)
+	$(BIN)/uav-rl bench faults --seed $(SEED)
 
 clean:
 	rm -rf $(VENV) build dist *.egg-info
@@ -35,12 +47,12 @@ clean:
 $(VENV)/.base: setup.py
 	@echo "Setting up $(VENV) ..."
 	@$(PYTHON) -m venv $(if $(ROS_DISTRO),--system-site-packages) $(VENV)
-	@$(PIP) --editable .
+	@$(PIP) --editable . $(PINS)
 	@touch $@
 
-$(VENV)/.ros: $(VENV)/.base requirements/ros.txt
+$(VENV)/.ros: $(VENV)/.base requirements/$(ROS).txt
 	@$(BIN)/python -c "import rclpy" 2>/dev/null && test -n "$(ROS_DISTRO)" || { \
-	  echo "Installing rclpy ..."; $(PIP) --requirement requirements/ros.txt; } || { \
+	  echo "Installing rclpy ..."; $(PIP) --requirement requirements/$(ROS).txt; } || { \
 	  echo "rclpy cannot be installed here: source a ROS 2, or use x86-64 Linux with Python 3.10 to 3.14."; \
 	  echo "Without ROS you can still fly: $(BIN)/uav-rl simulate paper_static --out flights/first"; exit 1; }
 	@$(BIN)/python -m uav_rl_control.launching.interfaces

@@ -3,7 +3,7 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 PACKAGE = "uav_rl_control"
-NODES = ("attitude", "formation", "leader", "recorder", "display", "standin")
+NODES = ("attitude", "formation", "leader", "guardian", "recorder", "display", "standin")
 
 
 def shared(folder):
@@ -21,9 +21,9 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
         (f"share/{PACKAGE}", ["package.xml"]),
-        *map(shared, ("launch", "models", "config", "config/airframes", "config/scenarios")),
+        *map(shared, ("launch", "models", "config", "config/airframes", "config/scenarios", "config/px4")),
     ],
-    install_requires=["numpy>=1.21", "PyYAML>=5.4", "rosbags>=0.10", "plotly>=6"],
+    install_requires=["numpy>=1.21", "PyYAML>=5.4", "plotly>=6", "pyulog>=1.1"],
     extras_require={
         "train": ["torch>=2.4"],
         "dev": [
@@ -35,6 +35,7 @@ setup(
             "transforms3d",
             "setuptools>=70.1",
             "pymavlink",
+            "rosbags>=0.10",
         ],
     },
     entry_points={

@@ -1,6 +1,24 @@
 # The pilots' ROS parameters, at their defaults. Copy this file and pass it as params_file:=FILE.
 /**:
   ros__parameters:
+    # What a quadrotor sends; auto is rates, but torque in simulation
+    output: "auto"
+    # A file of the vehicle's PX4 parameters, to be checked
+    px4_params: ""
+    # Where learned weights are kept; by default ~/.local/state/uav_rl_control
+    state_dir: ""
+    # The guardian steps in when a quadrotor's setpoints stop for this long
+    guardian_silence_s: 0.06
+    # Envelope: tilt, or a plane's bank
+    max_tilt_deg: 60.0
+    # Envelope: a quadrotor's body rate
+    max_rate_deg_s: 400.0
+    # Envelope: a quadrotor's rate error, rms over a second
+    max_oscillation_deg_s: 70.0
+    # Envelope: height above the map's origin; in simulation, above the scenario's
+    max_height_m: 120.0
+    # Envelope: distance from the map's origin; in simulation, beyond the scenario's
+    geofence_m: 500.0
     # Give up if PX4 has not connected, armed or taken off in this time
     start_timeout_s: 90.0
     # Hand back to PX4 when its state is this old

@@ -22,14 +22,14 @@ def fly(starts, seconds, setpoint=lambda time_s: IDENTITY, event=None, gains=Non
     model.state = model.state._replace(attitude=starts)
     if event:
         model.apply(event)
-    law = ActorCritic(X500, batch, gains or Gains())
-    reference = CommandFilter(np.broadcast_to(IDENTITY, starts.shape), response_time_s(X500))
+    law = ActorCritic(X500, "torque", batch, gains or Gains())
+    reference = CommandFilter(np.broadcast_to(IDENTITY, starts.shape), response_time_s(X500, "torque"))
     torque, errors = np.zeros((*batch, 3)), []
     for step in range(round(seconds / STEP_S)):
         motors = model.allocate(np.full(batch, X500.hover_thrust), torque)
         _, _, attitude, rate = model.state
         wanted = reference.advance(setpoint(step * STEP_S), STEP_S)
-        torque = law.torque(attitude, rate, wanted, np.ones(batch), STEP_S, np.full(batch, learn))
+        torque = law.advance(attitude, rate, wanted, np.ones(batch), STEP_S, np.full(batch, learn))
         errors.append(np.degrees(norm(law.attitude_error_rad[..., :2])))
         for _ in range(3):
             model.advance(motors, model.state.velocity_m_s, STEP_S / 3)
@@ -59,7 +59,7 @@ def test_it_learns_a_payloads_torque():
     assert errors[-100:].max() < 0.2 < 5 < frozen[-1]
     assert law.acceleration_actor_rad_s2[0] < -5  # weight on the left rolls it left,
     assert law.acceleration_actor_rad_s2[1] > 9  # and weight ahead pitches it down
-    assert not frozen_law.critic_weights.any() and not frozen_law.acceleration_weights.any()
+    assert not np.any(list(frozen_law.weights.values()))
 
 
 @pytest.mark.parametrize("inertia_scale", [0.5, 2])

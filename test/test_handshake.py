@@ -3,8 +3,8 @@
 import dataclasses
 
 import pytest
-from harness import Flight
 
+from uav_rl_control.bench.trial import Trial
 from uav_rl_control.flight.briefing import Briefing
 from uav_rl_control.flight.crew import make_pilot
 from uav_rl_control.flight.status import Phase
@@ -16,18 +16,6 @@ from uav_rl_control.sim.lockstep import AUTOSTART
 IMPATIENT = dataclasses.replace(AUTOSTART, start_timeout_s=4)
 
 
-def rewrite(flight, name, **values):
-    layout, wanted = flight.pilot.autopilot.layouts[name], flight.pilot.topics.px4(name)
-
-    def interfere(topic, payload):
-        if topic != wanted:
-            return [payload]
-        message = layout.unpack(payload)
-        return [layout.pack(**{field: message[field] for field in layout.fields} | values)]
-
-    flight.interfere = interfere
-
-
 @pytest.mark.parametrize(
     ("firmware_hash", "says"),
     [
@@ -36,39 +24,39 @@ def rewrite(flight, name, **values):
     ],
 )
 def test_another_firmware_is_named_and_never_commanded(mission, firmware_hash, says):
-    flight = Flight(mission(), mission_only=False)
-    rewrite(flight, "MessageFormatResponse", message_hash=firmware_hash)
+    flight = Trial(mission(), mission_only=False)
+    flight.rewrite("MessageFormatResponse", message_hash=firmware_hash)
     assert says in flight.to_the_end().detail
     assert not flight.wait(3).messages("VehicleCommand")
 
 
 def test_a_plane_is_not_flown_as_a_quadrotor(mission):
-    flight = Flight(mission(), mission_only=False)
-    rewrite(flight, "VehicleStatus", vehicle_type=2)
+    flight = Trial(mission(), mission_only=False)
+    flight.rewrite("VehicleStatus", vehicle_type=2)
     assert "this node flies a quadrotor, but PX4 is a plane" in flight.to_the_end().detail
 
 
 @pytest.mark.parametrize(
     ("silent", "says"),
-    [("", "are it and the XRCE-DDS agent running"), ("status_v1", "sent nothing on /fmu/out/vehicle_status_v1")],
+    [("", "are it and the XRCE-DDS agent running"), ("status_v1", "has sent nothing on /fmu/out/vehicle_status_v1")],
 )
 def test_silence_is_explained(mission, silent, says):
-    flight = Flight(mission(), mission_only=False, settings=IMPATIENT)
+    flight = Trial(mission(), mission_only=False, settings=IMPATIENT)
     flight.interfere = lambda topic, payload: [] if "/out/" in topic.name and topic.name.endswith(silent) else [payload]
     assert says in flight.to_the_end().detail
 
 
 def test_a_refusal_to_arm_is_explained(mission):
-    flight = Flight(mission(), mission_only=False, settings=IMPATIENT)
+    flight = Trial(mission(), mission_only=False, settings=IMPATIENT)
     flight.px4.commander._arm = lambda: Result.TEMPORARILY_REJECTED
-    rewrite(flight, "FailsafeFlags", gcs_connection_lost=True)
+    flight.rewrite("FailsafeFlags", gcs_connection_lost=True)
     detail = flight.to_the_end().detail
     assert "'arm' was temporarily rejected" in detail
     assert "NAV_DLL_ACT" in detail
 
 
 def test_commands_go_to_the_vehicles_own_system_id(mission):
-    flight = Flight(mission(), mission_only=False)
+    flight = Trial(mission(), mission_only=False)
     flight.px4.commander.system_id = 7
     commands = flight.until_phase(Phase.TAKEOFF).messages("VehicleCommand")
     assert {(each["target_system"], each["from_external"], each["timestamp"]) for each in commands} == {(7, True, 0)}

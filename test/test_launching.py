@@ -9,9 +9,10 @@ from pymavlink.dialects.v20 import common
 
 from uav_rl_control.launching import px4_install, sitl
 from uav_rl_control.launching.debrief import debrief
-from uav_rl_control.launching.plan import Plan, plan_flight
+from uav_rl_control.launching.plan import Plan
 from uav_rl_control.launching.process import Tool
 from uav_rl_control.launching.runner import Running, fly
+from uav_rl_control.launching.simulation import plan_flight
 from uav_rl_control.settings.launch import LaunchOptions
 from uav_rl_control.settings.schema import InputError
 from uav_rl_control.sim.sih import SihTruth

@@ -2,8 +2,8 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from harness import Flight
 
+from uav_rl_control.bench.trial import Trial
 from uav_rl_control.flight.energy import EnergyHold
 from uav_rl_control.flight.status import Phase
 from uav_rl_control.geometry.arrays import norm
@@ -32,7 +32,7 @@ def share_in_band(flight):
     ],
 )
 def test_they_take_off_in_turn_gather_and_hold_the_band(release, route):
-    flight = Flight(load_mission("paper_formation"), mission_only=False, release=release).until_phase(Phase.MISSION)
+    flight = Trial(load_mission("paper_formation"), mission_only=False, release=release).until_phase(Phase.MISSION)
     assert least_separation(flight) > 12
     flight.forget()
     assert flight.to_the_end().phase is Phase.DONE
@@ -43,9 +43,7 @@ def test_they_take_off_in_turn_gather_and_hold_the_band(release, route):
 
 
 def test_a_positive_roll_turns_right_and_the_script_is_kept(mission):
-    flight = Flight(mission("formation", followers=1, leader={"roll_deg": [[2, 15], [8, 0]]})).until_phase(
-        Phase.MISSION
-    )
+    flight = Trial(mission("formation", followers=1, leader={"roll_deg": [[2, 15], [8, 0]]})).until_phase(Phase.MISSION)
     model = flight.px4.onboard.model
     assert np.degrees(flight.wait(5).px4.onboard.model.roll_rad) == pytest.approx(15, abs=0.5)
     flight.wait(6)
@@ -53,7 +51,7 @@ def test_a_positive_roll_turns_right_and_the_script_is_kept(mission):
 
 
 def test_a_follower_decides_once_a_second_and_streams_between(mission):
-    flight = Flight(mission("formation")).until_phase(Phase.MISSION).wait(0.5)
+    flight = Trial(mission("formation")).until_phase(Phase.MISSION).wait(0.5)
     flight.forget()
     commands = [each["lateral_acceleration"] for each in flight.wait(20).messages("FixedWingLateralSetpoint", 1)]
     assert len(commands) > 400
@@ -62,12 +60,12 @@ def test_a_follower_decides_once_a_second_and_streams_between(mission):
 
 def test_wind_a_poor_radio_and_no_shared_command(mission):
     keys = {"link": {"rate_hz": 5, "delay_ms": 200, "loss": 0.2}, "wind": {"mean_m_s": [4, 0, 0], "gust_m_s": 1}}
-    flight = Flight(mission("formation", start="hold", leader={"shares_command": False}, **keys)).wait(60)
+    flight = Trial(mission("formation", start="hold", leader={"shares_command": False}, **keys)).wait(60)
     assert share_in_band(flight) > 0.8
 
 
 def test_followers_join_a_leader_that_px4_flies(mission):
-    flight = Flight(mission("formation", leader={"roll_deg": "external"}), mission_only=False).wait(60)
+    flight = Trial(mission("formation", leader={"roll_deg": "external"}), mission_only=False).wait(60)
     commander = flight.px4.commander
     commander.intended, commander.armed, commander.takeoff_altitude_m = Mode.TAKEOFF, True, 58.0
     flight.until_phase(Phase.MISSION)
@@ -80,7 +78,7 @@ def test_followers_join_a_leader_that_px4_flies(mission):
 
 
 def test_followers_hold_on_their_own_layers_when_the_leader_goes_silent(mission):
-    flight = Flight(mission("formation")).wait(10)
+    flight = Trial(mission("formation")).wait(10)
     flight.drop("/leader/radio/out")
     flight.wait(30)
     assert [pilot.status.detail for pilot in flight.pilots[1:]] == ["the leader went silent"] * 2
@@ -88,7 +86,7 @@ def test_followers_hold_on_their_own_layers_when_the_leader_goes_silent(mission)
 
 
 def test_a_plane_is_not_landed_through_anothers_layer(mission):
-    flight = Flight(mission("formation")).wait(3)
+    flight = Trial(mission("formation")).wait(3)
     assert "flying below" in flight.request("land", 2)
     assert flight.request("land", 0) is None
     assert [each.commander.mode for each in flight.wait(1).simulator.standins] == [
@@ -110,6 +108,6 @@ def test_with_no_power_it_gives_up_height_and_bank_but_never_stalls():
 
 
 def test_an_airspeed_dropout_does_not_set_off_the_stall_protection(mission):
-    flight = Flight(mission("formation", followers=1, leader={"roll_deg": [[0, 15]]}), release="1.16").wait(70)
+    flight = Trial(mission("formation", followers=1, leader={"roll_deg": [[0, 15]]}), release="1.16").wait(70)
     assert min(each["true_airspeed_m_s"] for each in flight.messages("AirspeedValidated")) < 7.5
     assert min(np.degrees(to_euler(each["q_d"])[1]) for each in flight.messages("VehicleAttitudeSetpoint")) > -6

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from harness import Flight
 
+from uav_rl_control.bench.trial import Trial
 from uav_rl_control.flight.messages import pack_pose, pack_stamped, pack_table
 from uav_rl_control.flight.status import Phase
 from uav_rl_control.geometry.arrays import norm
@@ -17,12 +17,12 @@ POLE = {"shape": "cylinder", "base_m": [6, 0, 0], "radius_m": 1, "height_m": 20}
 
 @pytest.fixture
 def hovering(mission):
-    return Flight(mission(start_m=[0, 0, 10])).until_phase(Phase.MISSION).wait(1)
+    return Trial(mission(start_m=[0, 0, 10])).until_phase(Phase.MISSION).wait(1)
 
 
 @pytest.mark.parametrize("release", RELEASES)
 def test_it_takes_off_crosses_and_lands_on_every_release(release):
-    flight = Flight(load_mission("paper_static"), mission_only=False, release=release)
+    flight = Trial(load_mission("paper_static"), mission_only=False, release=release)
     assert flight.to_the_end() == (Phase.DONE, "reached the goal")
     assert not flight.px4.commander.armed
     assert flight.position == pytest.approx([10, 11, 0.227], abs=0.7)
@@ -30,7 +30,7 @@ def test_it_takes_off_crosses_and_lands_on_every_release(release):
 
 
 def test_it_waits_for_the_start_service_by_default(mission):
-    flight = Flight(mission(), mission_only=False, settings=PilotSettings()).wait(5)
+    flight = Trial(mission(), mission_only=False, settings=PilotSettings(simulation=True)).wait(5)
     assert flight.pilot.phase is Phase.READY
     assert {name for name in flight.sent if "/fmu/in/" in name and flight.sent[name]} == {
         "/fmu/in/message_format_request"
@@ -59,20 +59,20 @@ def test_a_bad_goal_is_ignored_aloud(hovering, frame, east):
 
 
 def test_it_goes_round_a_pole_that_is_dead_ahead(mission):
-    flight = Flight(mission(goal_m=[12, 0, 3], obstacles=[POLE]), mission_only=False)
+    flight = Trial(mission(goal_m=[12, 0, 3], obstacles=[POLE]), mission_only=False)
     assert flight.to_the_end() == (Phase.DONE, "reached the goal")
 
 
 def test_it_goes_home_when_there_is_no_way_down(mission):
     roof = {"shape": "cylinder", "base_m": [10, 0, 0], "radius_m": 5, "height_m": 3}
-    flight = Flight(mission(start_m=[0, 0, 6], goal_m=[10, 0, 6], obstacles=[roof]), mission_only=False)
+    flight = Trial(mission(start_m=[0, 0, 6], goal_m=[10, 0, 6], obstacles=[roof]), mission_only=False)
     assert flight.to_the_end().phase is Phase.DONE
     assert norm(flight.position[:2]) < 1
 
 
 @pytest.mark.parametrize("replacement", [[], [pack_table([1.0] * 7)], [pack_table([np.nan] * 10)]])
 def test_it_hovers_while_the_tracks_are_silent_or_malformed(mission, replacement):
-    flight = Flight(mission(goal_m=[30, 0, 3], obstacles=[POLE | {"base_m": [20, 0, 0]}])).wait(3)
+    flight = Trial(mission(goal_m=[30, 0, 3], obstacles=[POLE | {"base_m": [20, 0, 0]}])).wait(3)
     flight.interfere = lambda topic, payload: replacement if topic == flight.pilot.topics.tracks else [payload]
     assert flight.wait(10).position[0] < 9
     assert "tracks stopped" in flight.pilot.status.detail
@@ -81,13 +81,13 @@ def test_it_hovers_while_the_tracks_are_silent_or_malformed(mission, replacement
 
 
 def test_setpoints_flow_only_in_confirmed_offboard(mission):
-    flight = Flight(mission())
+    flight = Trial(mission())
     flight.until(lambda: flight.px4.commander.mode is Mode.OFFBOARD)
     assert not flight.sent[TORQUE]
     flight.wait(1).px4.commander.intended = Mode.HOLD  # the pilot's switch
     flight.wait(0.05).forget()
     flight.wait(3)
-    assert not [name for name in flight.sent if "/fmu/in/" in name]
+    assert not [name for name in flight.sent if name.endswith(("setpoint", "command"))]
     assert (flight.pilot.phase, flight.px4.commander.mode) == (Phase.RELEASED, Mode.HOLD)
     flight.request("start")
     assert flight.wait(1).px4.commander.mode is Mode.OFFBOARD
@@ -105,24 +105,25 @@ def test_an_estimator_reset_moves_nothing(hovering):
 
 def test_stale_state_is_handed_to_px4_and_the_heartbeat_stops(hovering):
     hovering.drop("vehicle_odometry")
-    hovering.wait(0.02).forget()
     assert hovering.to_the_end() == (Phase.FAILED, "quad: PX4's state stopped arriving")
     assert hovering.px4.commander.mode is Mode.HOLD
-    assert not hovering.sent["/fmu/in/offboard_control_mode"]
+    hovering.forget()
+    assert not hovering.wait(1).sent["/fmu/in/offboard_control_mode"]
 
 
-def test_a_node_that_is_stopped_asks_for_hold(hovering):
-    hovering.post(hovering.pilots.pop().close("stopped"))
-    assert hovering.wait(0.05).px4.commander.mode is Mode.HOLD
+def test_a_node_that_is_stopped_flies_on_until_px4_holds(hovering):
+    hovering.request("stop")
+    assert hovering.wait(0.1).px4.commander.mode is Mode.HOLD
+    assert hovering.pilot.status == (Phase.RELEASED, "the node was stopped")
 
 
 def test_it_flies_through_a_lossy_link(mission):
-    flight = Flight(mission(goal_m=[5, 5, 3], link={"loss": 0.2}), mission_only=False)
+    flight = Trial(mission(goal_m=[5, 5, 3], link={"loss": 0.2}), mission_only=False)
     assert flight.to_the_end().phase is Phase.DONE
 
 
 def test_a_take_off_that_does_not_happen_is_called_off(mission):
-    flight = Flight(mission(), mission_only=False)
+    flight = Trial(mission(), mission_only=False)
     flight.px4.onboard.model._mass *= 3
     assert flight.to_the_end() == (Phase.FAILED, "quad: armed, but the rotors did not lift the vehicle")
     assert not flight.px4.commander.armed
@@ -130,7 +131,7 @@ def test_a_take_off_that_does_not_happen_is_called_off(mission):
 
 @pytest.mark.parametrize("mass_scale", [0.7, 1.3])
 def test_a_wrong_hover_thrust_is_learned(mission, mass_scale):
-    flight = Flight(mission(), mission_only=False)
+    flight = Trial(mission(), mission_only=False)
     flight.px4.onboard.model._mass *= mass_scale
     flight.until_phase(Phase.MISSION).wait(3)
     assert flight.pilot.state.position_m == pytest.approx([0, 0, 3], abs=0.05)
@@ -138,22 +139,22 @@ def test_a_wrong_hover_thrust_is_learned(mission, mass_scale):
 
 def test_it_holds_in_wind_with_a_weak_motor(mission):
     events = [{"at_s": 1, "motor_loss": {"motor": 0, "fraction": 0.3}}]
-    flight = Flight(mission(start_m=[0, 0, 10], wind={"mean_m_s": [6, 0, 0], "gust_m_s": 1}, events=events)).wait(10)
+    flight = Trial(mission(start_m=[0, 0, 10], wind={"mean_m_s": [6, 0, 0], "gust_m_s": 1}, events=events)).wait(10)
     assert norm(np.array(flight.path)[:, 0] - [0, 0, 10]).max() < 0.5
 
 
 def test_the_slow_motors_of_sih_get_slower_gains():
-    flight = Flight(load_mission("paper_static", vehicle="sih_quadx"), mission_only=False)
+    flight = Trial(load_mission("paper_static", vehicle="sih_quadx"), mission_only=False)
     assert flight.to_the_end().phase is Phase.DONE
 
 
 def test_a_noisy_gyro_does_not_make_the_weights_drift(mission):
-    flight = Flight(mission(vehicle="sih_quadx", start_m=[0, 0, 10])).wait(60)
-    assert np.abs(flight.pilot._control.attitude.acceleration_weights).max() < 5
+    flight = Trial(mission(vehicle="sih_quadx", start_m=[0, 0, 10])).wait(60)
+    assert np.abs(flight.pilot.control.attitude.weights["acceleration_actor"]).max() < 5
 
 
 def test_a_velocity_estimate_that_disagrees_with_the_position_leaves_no_offset(mission):
-    flight = Flight(mission(vehicle="sih_quadx", start_m=[0, 0, 10])).wait(8)
+    flight = Trial(mission(vehicle="sih_quadx", start_m=[0, 0, 10])).wait(8)
     flight.forget()
     velocities = np.array([each["velocity"] for each in flight.wait(25).messages("VehicleOdometry")])
     assert norm(velocities).max() > 0.45

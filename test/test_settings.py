@@ -68,7 +68,8 @@ def test_a_file_as_people_save_it_means_the_same(tmp_path, saved):
         (FORMATION + "band_m: [60, 40]", "band_m: the inner distance"),
         (FORMATION + "leader: {roll_deg: [[0, 45]]}", "leader.roll_deg: followers cannot keep up"),
         (FORMATION + "leader: {airspeed_m_s: 30}", "leader.airspeed_m_s: rc_cessna can follow 12 to 18"),
-        ("kind: boat", "kind: unknown"),
+        ("kind: boat", "kind: 'boat' is unknown"),
+        (QUAD + "seed:\xa01\nspeed_m_s: 2", "no-break space"),
         ("", "expected keys and values"),
         ("# é\n".encode("latin-1") + QUAD.encode(), "save it as UTF-8"),
         pytest.param("#" * 2_000_000, "larger than the limit", id="huge"),
@@ -142,4 +143,4 @@ def test_shipped_scenarios_survive_a_manifest(path):
 def test_the_parameter_file_lists_every_default():
     values = read_yaml(share_dir() / "config/params.yaml")["/**"]["ros__parameters"]
     assert parse(PilotSettings, values) == PilotSettings()
-    assert {"autostart", *values} == {field.name for field in dataclasses.fields(PilotSettings)}
+    assert {"simulation", "autostart", "shadow", *values} == {field.name for field in dataclasses.fields(PilotSettings)}

@@ -1,6 +1,7 @@
 # PX4's Gazebo rc_cessna. Airspeed limits are PX4's defaults; the rest was fitted to flights on PX4 1.17 with Gazebo 8.
 kind: plane
 name: rc_cessna
+source: simulator
 gazebo_model: rc_cessna
 gear_height_m: 0.15
 stall_airspeed_m_s: 7

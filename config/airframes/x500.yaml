@@ -1,6 +1,7 @@
 # PX4's Gazebo x500. Mass and geometry are from its model file; the rest was measured on PX4 1.17 with Gazebo 8.
 kind: quadrotor
 name: x500
+source: simulator
 gazebo_model: x500
 mass_kg: 2.064
 inertia_kg_m2: [0.0239, 0.0239, 0.0440]

@@ -13,12 +13,18 @@ from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
 from uav_rl_control.launching.isolation import applied
-from uav_rl_control.launching.plan import plan_flight
+from uav_rl_control.launching.simulation import plan_flight
 from uav_rl_control.settings.launch import LaunchOptions
 
 
+def whole_numbers(plan):
+    path = plan.out / "run" / "params.yaml"
+    path.write_text(path.read_text().replace(".0\n", "\n"))
+    return plan
+
+
 def test_services_goal_and_displays(attach):
-    user = attach(scenario="paper_static", autostart=False, namespace="uav1")
+    user = attach(whole_numbers, scenario="paper_static", autostart=False, namespace="uav1")
     diagnostics, tf = user.listen(DiagnosticArray, "/diagnostics", 10), user.listen(TFMessage, "/tf", 10)
     paths, markers = user.listen(Path, "/uav1/path", 10), user.listen(MarkerArray, "/uav1/markers", 10)
     critic = user.listen(Vector3Stamped, "/uav1/learning/critic", 10)

@@ -32,12 +32,12 @@ def launcher(tmp_path_factory):
     if not (shutil.which("ros2") and shutil.which("colcon")):
         print("\nros2 or colcon is not on PATH, so these flights start from `uav-rl fly`")
 
-        def fly(kind, scenario, **arguments):
+        def fly(kind, scenario=None, **arguments):
             flags = [
                 f"--{key.replace('_', '-')}" + ("" if value is True else f"={value}")
                 for key, value in arguments.items()
             ]
-            return [Path(sys.executable).with_name("uav-rl"), "fly", scenario, *flags]
+            return [Path(sys.executable).with_name("uav-rl"), *(["fly", scenario] if scenario else [kind]), *flags]
 
         return fly
     workspace = tmp_path_factory.mktemp("workspace")
@@ -76,7 +76,9 @@ def launch(launcher, tmp_path):
         before = newest_file_time(px4)
         command = launcher(kind, scenario=scenario, sim=sim, px4_dir=px4, headless=True, out=out, **arguments)
         with (tmp_path / "launch.log").open("w") as log:
-            process = subprocess.Popen(command, cwd=tmp_path, env=environment, stdout=log, stderr=log)
+            process = subprocess.Popen(
+                command, cwd=tmp_path, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
         try:
             yield process
             process.wait(PATIENCE_S)

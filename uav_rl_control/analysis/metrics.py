@@ -145,6 +145,8 @@ def summarise(record: FlightRecord) -> Summary:
             for vehicle in record.vehicles
         ],
     }
+    if not record.whole:
+        problems.append(f"the bag is cut short, and ends at {record.time_s[-1]:.1f} s")
     if record.ending and record.ending.phase is Phase.FAILED:
         problems.append(record.ending.detail)
     elif not record.ending and not briefing.mission_only:

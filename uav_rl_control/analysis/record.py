@@ -3,12 +3,12 @@
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from rosbags.rosbag2 import Reader, ReaderError
 
 from uav_rl_control.flight.briefing import Briefing
 from uav_rl_control.flight.messages import VECTOR, unpack_json, unpack_stamped, unpack_table
@@ -24,6 +24,7 @@ Messages = list[tuple[int, bytes]]
 class Bag(NamedTuple):
     briefings: list[Briefing]
     topics: dict[str, Messages]
+    whole: bool
 
 
 class Series(NamedTuple):
@@ -48,24 +49,40 @@ class FlightRecord:
     moving_obstacles_m: Array  # time, obstacle, axis
     mission_began: bool
     ending: Status | None
+    whole: bool  # False where the bag is cut short
+
+
+def _read_database(path: Path, wanted: Callable[[str, str], bool], topics: dict[str, Messages]) -> bool:
+    """Returns whether it was whole. It is opened as immutable, so even a power cut's journal is left alone."""
+    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as database:
+        database.execute("PRAGMA writable_schema = ON")  # or a file shorter than its header says is refused outright
+        rows = database.execute("SELECT id, name, type FROM topics").fetchall()
+        names = {number: name for number, name, kind in rows if wanted(name, kind)}
+        try:
+            for number, time_ns, payload in database.execute("SELECT topic_id, timestamp, data FROM messages"):
+                if number in names:
+                    topics[names[number]].append((time_ns, payload))
+        except sqlite3.DatabaseError:
+            return False
+    return True
 
 
 def read_bag(folder: Path, wanted: Callable[[str, str], bool] = lambda name, kind: True) -> Bag:
-    """wanted picks topics by name and type."""
+    """wanted picks topics by name and type. Neither metadata.yaml nor the message definitions are needed."""
     topics: dict[str, Messages] = defaultdict(list)
     with blaming(folder):
+        files = [folder] if folder.is_file() else sorted(folder.glob("*.db3"))
+        if not files:
+            raise InputError("not a rosbag2 folder: there is no .db3 file in it")
         try:
-            with Reader(folder) as reader:
-                chosen = [each for each in reader.connections if wanted(each.topic, each.msgtype)]
-                for connection, time_ns, payload in reader.messages(chosen):
-                    topics[connection.topic].append((time_ns, bytes(payload)))
-        except (ReaderError, FileNotFoundError, sqlite3.Error) as error:
-            raise InputError(f"not a readable rosbag2 folder: {error}") from None
+            whole = sum(_read_database(path, wanted, topics) for path in files) == len(files)
+        except sqlite3.Error as error:
+            raise InputError(f"not a readable rosbag2 database: {error}") from None
         manifests = [messages[0][1] for name, messages in topics.items() if name.endswith("/flight/manifest")]
         if not manifests:
             raise InputError("holds no flight/manifest, so it is not a flight of this project's nodes")
         briefings = [Briefing.from_manifest(unpack_json(manifest)) for manifest in manifests]
-    return Bag(sorted(briefings, key=lambda each: each.mission.scenario.vehicles.index(each.vehicle)), topics)
+    return Bag(sorted(briefings, key=lambda each: each.mission.scenario.vehicles.index(each.vehicle)), topics, whole)
 
 
 def read_flight(folder: Path) -> FlightRecord:
@@ -75,7 +92,7 @@ def read_flight(folder: Path) -> FlightRecord:
     briefing = bag.briefings[0]
     samples = bag.topics[truth_topic(briefing.namespace).name]
     if len(samples) < 2:
-        raise InputError(f"{folder}: the simulator's truth was not recorded")
+        raise InputError(f"{folder}: holds no simulator's truth, which a report is judged from")
     truth = np.array([unpack_table(payload, len(TRUTH_COLUMNS)) for _, payload in samples])
     time_s, began_s = truth[:, 0, 0], truth[:, 0, 0] - truth[:, 0, 1]
     began = bool(np.isfinite(began_s).any())
@@ -95,11 +112,11 @@ def read_flight(folder: Path) -> FlightRecord:
                 times(messages), np.array([unpack_stamped(each, 3)[1] for _, each in messages])
             )
             for topic, messages in bag.topics.items()
-            if topic.startswith(prefix) and not topic.startswith((f"{prefix}flight/", f"{prefix}world/"))
+            if messages and topic.startswith(prefix) and not topic.startswith((f"{prefix}flight/", f"{prefix}world/"))
         }
         statuses = list(zip(times(reports).tolist(), (Status.unpack(each) for _, each in reports), strict=True))
         vehicles.append(Vehicle(name, truth[kept, number, 2:5], truth[kept, number, 5:], statuses, signals))
     endings = [Status.unpack(payload) for _, payload in bag.topics[ending_topic(briefing.namespace).name]]
     return FlightRecord(
-        briefing, time_s[kept], vehicles, truth[kept, len(vehicles) :, 2:5], began, next(iter(endings), None)
+        briefing, time_s[kept], vehicles, truth[kept, len(vehicles) :, 2:5], began, next(iter(endings), None), bag.whole
     )

@@ -4,9 +4,12 @@ docs/methods.md says where and why this departs from the paper's equations.
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from uav_rl_control.attitude.delay import ActuatorModel
 from uav_rl_control.attitude.rbf import FEATURES, features
@@ -15,13 +18,16 @@ from uav_rl_control.geometry.arrays import Array, Mask, clip, cross, dot
 from uav_rl_control.geometry.rotations import attitude_error
 from uav_rl_control.settings.airframe import Quadrotor
 
+Output = Literal["torque", "rates"]
 GYRO_LAG_S = 0.004  # PX4's 40 Hz filter
+WEIGHT_LIMITS = {"critic": 3.0, "rate_actor": 0.5, "acceleration_actor": 60.0}
+MAX_TORQUE = np.array([0.5, 0.5, 0.3])  # beyond this PX4's allocator no longer delivers what is asked
+MAX_RATE_RAD_S = np.array([3.5, 3.5, 1.5])
 _AXIS_WEIGHT = np.array([1.0, 1.0, 0.2])  # s: yaw has a tenth of the authority
-_MAX_TORQUE = np.array([0.5, 0.5, 0.3])  # beyond this PX4's allocator no longer delivers what is asked
 _LONGEST_LEARNING_STEP_S = 0.02
 _ATTITUDE_SCALE_RAD, _RATE_ERROR_SCALE_RAD_S = 0.01, 0.1
 _ACCELERATION_SCALE_RAD_S2, _RATE_SCALE_RAD_S = 10.0, 2.0
-_MAX_CRITIC_WEIGHT, _MAX_RATE_WEIGHT_RAD_S, _MAX_ACCELERATION_WEIGHT_RAD_S2 = 3.0, 0.5, 60.0
+_CLASSICAL_PACE = 0.6
 
 
 @dataclass(frozen=True)
@@ -42,111 +48,155 @@ class Gains:
     bias_learning_per_s: float = 13.0
 
 
-def response_time_s(airframe: Quadrotor) -> float:
-    """From a true motion to the torque that answers it."""
-    return GYRO_LAG_S + airframe.delay_s + airframe.motor_lag_s
+def _lag_s(airframe: Quadrotor, output: Output) -> float:
+    return airframe.motor_lag_s if output == "torque" else airframe.rate_lag_s
 
 
-def pace(airframe: Quadrotor) -> float:
-    """How fast the loops may run, as a share of the x500's, for the same phase margin."""
-    return min(1.0, 0.05 / response_time_s(airframe))
+def response_time_s(airframe: Quadrotor, output: Output) -> float:
+    """From a true motion to the torque, or the body rate, that answers it."""
+    return GYRO_LAG_S + airframe.delay_s + _lag_s(airframe, output)
+
+
+def pace(airframe: Quadrotor, output: Output) -> float:
+    """How fast the loops may run, as a share of the x500's under torque, for the same phase margin."""
+    return min(1.0, 0.05 / response_time_s(airframe, output))
 
 
 class ActorCritic:
-    """One law for any leading batch shape. Roll, pitch and yaw each have their own three networks."""
+    """One law for any leading batch shape. Roll, pitch and yaw each have their own three networks.
 
-    def __init__(self, airframe: Quadrotor, batch: tuple[int, ...] = (), gains: Gains = Gains()) -> None:
-        self._gains = gains
-        self._pace = pace(airframe)
+    With body rates, PX4's rate loop stands in for the second step, so the second actor is not used.
+    """
+
+    def __init__(
+        self, airframe: Quadrotor, output: Output, batch: tuple[int, ...] = (), gains: Gains = Gains()
+    ) -> None:
+        self._gains, self._output, self._pace = gains, output, pace(airframe, output)
         self._inertia = np.array(airframe.inertia_kg_m2)
         self._torque_scale = np.array(airframe.torque_scale_rad_s2)
         zeros = np.zeros((*batch, 3))
-        self._actuator = ActuatorModel(airframe.delay_s + GYRO_LAG_S, airframe.motor_lag_s, zeros)
+        self._lag_s = _lag_s(airframe, output)
+        self._actuator = ActuatorModel(airframe.delay_s + GYRO_LAG_S, self._lag_s, zeros)
         self._last: tuple[Array, Array] | None = None  # the rate and the critic's features one sample ago
         self._unsaturated = np.ones((*batch, 3), dtype=bool)
+        self._classical = False
 
-        self.critic_weights = np.zeros((*batch, 3, FEATURES))
-        self.rate_weights = np.zeros((*batch, 3, FEATURES))
-        self.acceleration_weights = np.zeros((*batch, 3, FEATURES))
-        self.bias_rad_s2 = zeros
-        self.attitude_error_rad = self.utility = self.rate_actor_rad_s = self.acceleration_actor_rad_s2 = zeros
+        self.frozen = False  # stops the networks; the bias is the classical law's integrator, and runs on
+        self.weights = {name: np.zeros((*batch, 3, FEATURES)) for name in WEIGHT_LIMITS}
+        self.bias_rad_s2 = self.attitude_error_rad = self.rate_error_rad_s = self.utility = zeros
+        self.rate_actor_rad_s = self.acceleration_actor_rad_s2 = zeros
 
-    def torque(
+    def lasting_weights(self) -> dict[str, Array]:
+        """The weights less what they give in hover, which belongs to this flight's payload and wind."""
+        hover = features(np.zeros(()), np.zeros(()))
+        return {
+            name: clip(weights - dot(weights, hover)[..., None], -WEIGHT_LIMITS[name], WEIGHT_LIMITS[name])
+            for name, weights in self.weights.items()
+        }
+
+    def restore(self, weights: Mapping[str, ArrayLike]) -> None:
+        self.weights = {
+            name: np.zeros_like(mine) + np.asarray(weights[name], float) for name, mine in self.weights.items()
+        }
+
+    def become_classical(self) -> None:
+        """Plain backstepping at lower gains. The bias takes over what the networks were giving, so nothing jumps."""
+        if not self._classical:
+            self._classical, self._pace = True, _CLASSICAL_PACE * self._pace
+            self.bias_rad_s2 = self.acceleration_actor_rad_s2
+            self.restore(dict.fromkeys(WEIGHT_LIMITS, 0.0))
+
+    def expected_rate_change(self, dt_s: float) -> Array:
+        if self._output == "rates":
+            return (self._actuator.command - self._actuator.output) * -math.expm1(-dt_s / self._lag_s)
+        return dt_s * (self._actuator.output + self.acceleration_actor_rad_s2)
+
+    def advance(
         self, attitude: Array, rate_rad_s: Array, reference: Reference, authority: Array, dt_s: float, learn: Mask
     ) -> Array:
-        """PX4's unitless torque, in FLU. authority is the torque scale now over the scale in hover."""
-        gains = self._gains
-        attitude_gain, rate_gain = (
-            self._pace * gain * _AXIS_WEIGHT for gain in (gains.attitude_per_s, gains.rate_per_s)
-        )
+        """PX4's unitless torque, or body rates, in FLU. authority is the torque scale now over the scale in hover."""
         self.attitude_error_rad = attitude_error(reference.attitude, attitude)  # e1
-        rate_error = rate_rad_s - reference.rate_rad_s
-
+        self.rate_error_rad_s = rate_error = rate_rad_s - reference.rate_rad_s
         demand = reference.acceleration_rad_s2 / _ACCELERATION_SCALE_RAD_S2
         preview_demand = reference.preview_acceleration_rad_s2 / _ACCELERATION_SCALE_RAD_S2
-        preview_rate = rate_error + reference.preview_rate_rad_s
         # The change of rate is learned against the mean rate: gyro noise in either end would correlate with it,
         # and the weights would drift.
         mean_rate = 0.5 * (rate_rad_s + (self._last[0] if self._last else rate_rad_s))
         critic_rate = rate_error * (_RATE_SCALE_RAD_S / _RATE_ERROR_SCALE_RAD_S)
+        rates = np.array([critic_rate, reference.rate_rad_s, mean_rate, rate_error + reference.preview_rate_rad_s])
         for_critic, for_rate, for_acceleration, for_preview = features(
             np.array([self.attitude_error_rad / _ATTITUDE_SCALE_RAD, demand, demand, preview_demand]),
-            np.array([critic_rate, reference.rate_rad_s, mean_rate, preview_rate]) / _RATE_SCALE_RAD_S,
+            rates / _RATE_SCALE_RAD_S,
         )
 
         expected = self._actuator.advance(dt_s)
         if self._last is not None:
             learning_s = min(dt_s, _LONGEST_LEARNING_STEP_S) * self._pace
             step_s = np.where(learn[..., None] & self._unsaturated, learning_s, 0.0)
-            self._learn_utility(self._last[1], for_critic, dt_s, step_s)
-            self._learn_actors(for_rate, for_acceleration, (rate_rad_s - self._last[0]) / dt_s - expected, step_s)
+            network_step_s = step_s * (not (self.frozen or self._classical))
+            self._learn_utility(self._last[1], for_critic, dt_s, network_step_s)
+            self._learn_rate(for_rate, network_step_s)
+            if self._output == "torque":
+                unexplained = (rate_rad_s - self._last[0]) / dt_s - expected
+                self._learn_acceleration(for_acceleration, unexplained, step_s, network_step_s)
         self._last = rate_rad_s, for_critic
+        self.rate_actor_rad_s = dot(self.weights["rate_actor"], for_rate)
 
-        self.rate_actor_rad_s = dot(self.rate_weights, for_rate)
-        self.acceleration_actor_rad_s2 = dot(self.acceleration_weights, for_acceleration) + self.bias_rad_s2
-        acceleration = self._actuator.output + self.acceleration_actor_rad_s2
-        predicted_rate_error = rate_error + gains.prediction_s * (acceleration - reference.acceleration_rad_s2)
-        predicted_attitude_error = self.attitude_error_rad + gains.prediction_s * rate_error
-        virtual_error = predicted_rate_error + attitude_gain * predicted_attitude_error - self.rate_actor_rad_s  # e2
+        attitude_gain = self._pace * self._gains.attitude_per_s * _AXIS_WEIGHT
+        predicted_error = self.attitude_error_rad + self._gains.prediction_s * rate_error
+        correction = self.rate_actor_rad_s - attitude_gain * predicted_error  # the virtual control, less the reference
+        if self._output == "rates":
+            command = clip(reference.preview_rate_rad_s + correction, -MAX_RATE_RAD_S, MAX_RATE_RAD_S)
+            self._unsaturated, self._actuator.command = np.abs(command) < MAX_RATE_RAD_S, command
+            return command
+        self.acceleration_actor_rad_s2 = dot(self.weights["acceleration_actor"], for_acceleration) + self.bias_rad_s2
+        acceleration_error = self._actuator.output + self.acceleration_actor_rad_s2 - reference.acceleration_rad_s2
+        predicted_rate_error = rate_error + self._gains.prediction_s * acceleration_error
         wanted = (
             reference.preview_acceleration_rad_s2
             - attitude_gain * predicted_rate_error
-            - rate_gain * virtual_error
-            - dot(self.acceleration_weights, for_preview)
+            - self._pace * self._gains.rate_per_s * _AXIS_WEIGHT * (predicted_rate_error - correction)  # e2
+            - dot(self.weights["acceleration_actor"], for_preview)
             - self.bias_rad_s2
         )
+        return self._torque(wanted, rate_rad_s, authority)
+
+    def _torque(self, acceleration_rad_s2: Array, rate_rad_s: Array, authority: Array) -> Array:
         gyroscopic = cross(rate_rad_s, self._inertia * rate_rad_s) / self._inertia
         scale = self._torque_scale * authority[..., None]
-        torque = clip((wanted + gyroscopic) / scale, -_MAX_TORQUE, _MAX_TORQUE)
-        self._unsaturated = np.abs(torque) < _MAX_TORQUE
-        self._actuator.command = torque * scale - gyroscopic
+        torque = clip((acceleration_rad_s2 + gyroscopic) / scale, -MAX_TORQUE, MAX_TORQUE)
+        self._unsaturated, self._actuator.command = np.abs(torque) < MAX_TORQUE, torque * scale - gyroscopic
         return torque
+
+    def _adjust(self, name: str, change: Array) -> None:
+        self.weights[name] = clip(self.weights[name] + change, -WEIGHT_LIMITS[name], WEIGHT_LIMITS[name])
 
     def _learn_utility(self, earlier: Array, present: Array, dt_s: float, step_s: Array) -> None:
         """Eq. 10–14: a temporal-difference estimate of the long-term signed utility L."""
         gains, error = self._gains, self.attitude_error_rad
         discount = math.exp(-dt_s / gains.utility_horizon_s)
         utility = np.sign(error) * (np.abs(error) > gains.utility_threshold_rad)
-        surprise = (1 - discount) * utility + dot(self.critic_weights, discount * present - earlier)
-        change = (gains.critic_learning_per_s * step_s * surprise)[..., None] * earlier
-        self.critic_weights = clip(self.critic_weights + change, -_MAX_CRITIC_WEIGHT, _MAX_CRITIC_WEIGHT)
-        self.utility = clip(dot(self.critic_weights, present), -1.0, 1.0)
+        surprise = (1 - discount) * utility + dot(self.weights["critic"], discount * present - earlier)
+        self._adjust("critic", (gains.critic_learning_per_s * step_s * surprise)[..., None] * earlier)
+        self.utility = clip(dot(self.weights["critic"], present), -1.0, 1.0)
 
-    def _learn_actors(self, for_rate: Array, for_acceleration: Array, unexplained_rad_s2: Array, step_s: Array) -> None:
-        """Eq. 25 and 33, driven by the critic and by the acceleration that the model does not explain."""
+    def _learn_rate(self, basis: Array, step_s: Array) -> None:
+        """Eq. 25, driven by the critic."""
         gains = self._gains
-        criticism = self._pace * _AXIS_WEIGHT * self.utility
-        pull = (
-            gains.rate_actor_leak_per_s * dot(self.rate_weights, for_rate) + gains.rate_actor_critic_rad_s2 * criticism
-        )
-        limit = _MAX_RATE_WEIGHT_RAD_S
-        self.rate_weights = clip(self.rate_weights - (step_s * pull)[..., None] * for_rate, -limit, limit)
+        pull = gains.rate_actor_leak_per_s * dot(self.weights["rate_actor"], basis)
+        pull += gains.rate_actor_critic_rad_s2 * self._pace * _AXIS_WEIGHT * self.utility
+        self._adjust("rate_actor", -(step_s * pull)[..., None] * basis)
 
-        residual = unexplained_rad_s2 - dot(self.acceleration_weights, for_acceleration)
-        drive = residual + gains.acceleration_actor_critic_rad_s2 * self._pace * criticism
-        change = (gains.acceleration_actor_learning_per_s * drive)[..., None] * for_acceleration
-        change -= gains.acceleration_actor_leak_per_s * self.acceleration_weights
-        limit = _MAX_ACCELERATION_WEIGHT_RAD_S2
-        self.acceleration_weights = clip(self.acceleration_weights + step_s[..., None] * change, -limit, limit)
+    def _learn_acceleration(
+        self, basis: Array, unexplained_rad_s2: Array, step_s: Array, network_step_s: Array
+    ) -> None:
+        """Eq. 33, driven by the critic and by the acceleration that the model does not explain."""
+        gains, weights, limit = self._gains, self.weights["acceleration_actor"], WEIGHT_LIMITS["acceleration_actor"]
+        residual = unexplained_rad_s2 - dot(weights, basis)
+        drive = residual + gains.acceleration_actor_critic_rad_s2 * self._pace**2 * _AXIS_WEIGHT * self.utility
+        change = (gains.acceleration_actor_learning_per_s * drive)[..., None] * basis
+        self._adjust(
+            "acceleration_actor", network_step_s[..., None] * (change - gains.acceleration_actor_leak_per_s * weights)
+        )
         blend = -np.expm1(-gains.bias_learning_per_s * step_s)
         self.bias_rad_s2 = clip(self.bias_rad_s2 + blend * (residual - self.bias_rad_s2), -limit, limit)

@@ -11,7 +11,8 @@ from uav_rl_control.geometry.rotations import attitude_error, integrate
 
 _FREQUENCY_RAD_S = np.array([22.0, 22.0, 3.0])
 _DAMPING = 0.8
-_MAX_ACCELERATION_RAD_S2 = np.array([40.0, 40.0, 2.0])
+_MAX_ACCELERATION_RAD_S2 = np.array([25.0, 25.0, 2.0])
+_MAX_RATE_RAD_S = np.array([2.5, 2.5, 1.0])
 _LONGEST_STEP_S = 0.025  # beyond this the explicit step would ring
 
 
@@ -37,7 +38,8 @@ class CommandFilter:
     def advance(self, setpoint: Array, dt_s: float) -> Reference:
         step_s = min(dt_s, _LONGEST_STEP_S)
         error = attitude_error(setpoint, self._attitude)
-        acceleration = -self._frequency * (self._frequency * error + 2 * _DAMPING * self._rate)
+        wanted_rate = clip(-self._frequency / (2 * _DAMPING) * error, -_MAX_RATE_RAD_S, _MAX_RATE_RAD_S)
+        acceleration = 2 * _DAMPING * self._frequency * (wanted_rate - self._rate)
         acceleration = clip(acceleration, -_MAX_ACCELERATION_RAD_S2, _MAX_ACCELERATION_RAD_S2)
         now = np.concatenate([self._attitude, self._rate, acceleration], axis=-1)
         past = self._line.advance(dt_s, now)

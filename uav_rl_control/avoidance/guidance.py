@@ -24,10 +24,11 @@ def safe_speed_m_s(speed_m_s: float) -> float:
 class Guidance:
     """observe() runs when the obstacles are seen anew, and acceleration() on every state sample."""
 
-    def __init__(self, critic: CollisionCritic, batch: tuple[int, ...] = (), pace: float = 1.0) -> None:
+    def __init__(self, critic: CollisionCritic, velocity_m_s: Array, pace: float = 1.0) -> None:
+        batch = velocity_m_s.shape[:-1]
         self._critic, self._pace = critic, pace
         self._urgency = math.sqrt(pace)  # the position loop is far enough from the lags to be slowed less
-        self._push = self._velocity_command = np.zeros((*batch, 3))
+        self._push, self._velocity_command = np.zeros((*batch, 3)), velocity_m_s
         self._barrier = Barrier(np.broadcast_to(UP, (*batch, 1, 3)), np.full((*batch, 1), -np.inf))
         self.risk = self.correction_m_s2 = np.zeros(batch)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from uav_rl_control.analysis.metrics import MIN_SEPARATION_M, Summary, summarise
 from uav_rl_control.analysis.record import read_flight
-from uav_rl_control.bench.table import Row
+from uav_rl_control.bench.table import BenchSettings, Row
 from uav_rl_control.settings.mission import load_mission
 from uav_rl_control.sim.simulate import simulate
 
@@ -32,8 +32,8 @@ def _row(case: str, flights: list[Summary], key: str, above: float | None = None
     )
 
 
-def run(seed: int) -> list[Row]:
-    seeds = np.random.default_rng(seed).integers(2**32, size=_SEEDS).tolist()
+def run(settings: BenchSettings) -> list[Row]:
+    seeds = np.random.default_rng(settings.seed).integers(2**32, size=_SEEDS).tolist()
     rows = []
     with ProcessPoolExecutor() as pool:
         for scenario in ("paper_static", "paper_dynamic"):

@@ -3,13 +3,15 @@
 import dataclasses
 import importlib.util
 import json
+import subprocess
 import sys
+import tempfile
 from argparse import Namespace
 from pathlib import Path
 from typing import TypeVar
 
 from uav_rl_control.settings.files import blaming
-from uav_rl_control.settings.launch import LaunchOptions
+from uav_rl_control.settings.launch import LaunchOptions, VehicleOptions
 from uav_rl_control.settings.mission import load_mission
 from uav_rl_control.settings.model_file import save_model
 from uav_rl_control.settings.output import FLIGHT_FILES, REPORT_FILES, claim
@@ -33,7 +35,7 @@ def simulate(arguments: Namespace) -> int:
     from uav_rl_control.flight.crew import check_mission
     from uav_rl_control.sim.simulate import simulate as run
 
-    _need("the report", "rosbags", "plotly")
+    _need("the report", "plotly")
     mission = load_mission(arguments.scenario, arguments.controller, seed=arguments.seed)
     check_mission(mission)
     out = claim(arguments.out, FLIGHT_FILES, arguments.overwrite)
@@ -50,20 +52,34 @@ def _report(bag: Path, out: Path, overwrite: bool = False) -> int:
 
 
 def report(arguments: Namespace) -> int:
-    _need("the report", "rosbags", "plotly")
+    _need("the report", "plotly")
     inner = arguments.bag / "bag"
     return _report(inner if inner.is_dir() else arguments.bag, arguments.out, arguments.overwrite)
 
 
 def _fly(options: LaunchOptions) -> int:
-    from uav_rl_control.launching.plan import plan_flight
     from uav_rl_control.launching.runner import fly as run
+    from uav_rl_control.launching.simulation import plan_flight
 
     return run(plan_flight(options))
 
 
 def fly(arguments: Namespace) -> int:
     return _fly(_settings(LaunchOptions, arguments))
+
+
+def vehicle(arguments: Namespace) -> int:
+    from uav_rl_control.launching.runner import fly as run
+    from uav_rl_control.launching.vehicle import plan_vehicle
+
+    return run(plan_vehicle(_settings(VehicleOptions, arguments)))
+
+
+def doctor(arguments: Namespace) -> int:
+    from uav_rl_control.launching.vehicle import plan_doctor
+
+    with tempfile.TemporaryDirectory() as folder:
+        return subprocess.run(plan_doctor(_settings(VehicleOptions, arguments), folder).command).returncode
 
 
 def demo(arguments: Namespace) -> int:
@@ -108,10 +124,9 @@ def train(arguments: Namespace) -> int:
 
 
 def bench(arguments: Namespace) -> int:
-    from uav_rl_control.bench import missions
     from uav_rl_control.bench.table import BenchSettings, render
 
-    rows = missions.run(_settings(BenchSettings, arguments).seed)
+    rows = importlib.import_module(f"uav_rl_control.bench.{arguments.suite}").run(_settings(BenchSettings, arguments))
     print(render(rows))
     if arguments.json:
         with blaming(arguments.json):

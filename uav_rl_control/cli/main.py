@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from uav_rl_control import __version__
-from uav_rl_control.settings.launch import LaunchOptions
+from uav_rl_control.settings.launch import LaunchOptions, VehicleOptions
 from uav_rl_control.settings.schema import InputError
 
 
@@ -38,11 +38,19 @@ def _parser() -> argparse.ArgumentParser:
     )
     simulate.add_argument("--seed", help="in place of the scenario's")
 
-    fly = command("fly", "fly a scenario through the ROS 2 nodes, as `ros2 launch` does")
-    for field in dataclasses.fields(LaunchOptions):
-        name = field.name if field.name == "scenario" else "--" + field.name.replace("_", "-")
-        switch = {"action": argparse.BooleanOptionalAction} if isinstance(field.default, bool) else {}
-        fly.add_argument(name, help=field.metadata["doc"], **switch)  # type: ignore[arg-type]
+    def options(subparser: argparse.ArgumentParser, kind: type, *left_out: str) -> argparse.ArgumentParser:
+        for field in (field for field in dataclasses.fields(kind) if field.name not in left_out):
+            switch = {"action": argparse.BooleanOptionalAction} if isinstance(field.default, bool) else {}
+            subparser.add_argument("--" + field.name.replace("_", "-"), help=field.metadata["doc"], **switch)  # type: ignore[arg-type]
+        return subparser
+
+    fly = command("fly", "fly a scenario through the ROS 2 nodes in simulation, as `ros2 launch` does")
+    options(fly, LaunchOptions, "scenario").add_argument(
+        "scenario", help="a scenario file, or a shipped scenario's name"
+    )
+    options(command("vehicle", "start a real aircraft's nodes, as vehicle.launch.py does"), VehicleOptions)
+    doctor = command("doctor", "check the link to a running agent, the autopilot and this computer; commands nothing")
+    options(doctor, VehicleOptions, "link", "record", "out", "shadow")
 
     command("demo", "fly both of the papers' missions through the ROS 2 nodes")
 
@@ -60,8 +68,9 @@ def _parser() -> argparse.ArgumentParser:
     train.add_argument("--seed")
     train.add_argument("--episodes")
 
-    bench = command("bench", "score the shipped models against their targets")
-    bench.add_argument("suite", choices=("missions",))
+    bench = command("bench", "measure against the project's targets")
+    bench.add_argument("suite", choices=("missions", "faults"))
+    bench.add_argument("--quick", action="store_true", help="leave out the rows that take minutes")
     bench.add_argument("--seed", default="0", help="draws fresh cases")
     bench.add_argument("--json", type=Path, help="also write the rows to this file")
     return parser

@@ -7,6 +7,7 @@ import numpy as np
 
 from uav_rl_control.flight import radio
 from uav_rl_control.flight.briefing import Briefing
+from uav_rl_control.flight.envelope import Fallback
 from uav_rl_control.flight.pilot import Signal
 from uav_rl_control.flight.plane import AT_HEIGHT_M, CIRCLING_ROLL_RAD, PlanePilot
 from uav_rl_control.flight.status import Phase, Status
@@ -32,6 +33,11 @@ class FollowerPilot(PlanePilot):
         self._relative: Relative | None = None
         self._answered, self._decided_s, self._astray_s = math.nan, -math.inf, 0.0
 
+    def rehearse(self) -> None:
+        super().rehearse()
+        if self._network:
+            self._network.decide(Relative(*np.ones(len(Relative._fields))))
+
     def _guide(self, state: State) -> None:
         now_s, leader = self.clock.time_s, self.neighbours.get(radio.LEADER)
         flying = leader and leader.said.stage >= radio.AIRBORNE and leader.position_m[2] > _LEADER_UNDER_WAY_M
@@ -52,7 +58,11 @@ class FollowerPilot(PlanePilot):
         if leader.said.decision != self._answered or now_s - self._decided_s > DECISION_S + _PATIENCE_S:
             self._answered, self._decided_s = leader.said.decision, now_s
             self._relative = seen = self._see(state, leader)
-            if self._network and seen.distance_m < scenario.band_m[1] + REACH_M:
+            if (
+                self._network
+                and self.envelope.step < Fallback.CLASSICAL
+                and seen.distance_m < scenario.band_m[1] + REACH_M
+            ):
                 command = self._network.decide(seen)
             else:
                 command = guide(seen, scenario.band_m, self.plane)

@@ -35,6 +35,12 @@ class LeaderPilot(PlanePilot):
         else:
             super()._obey(request)
 
+    def _stand_by(self) -> None:
+        if self._external:
+            self._obey("start")
+        else:
+            super()._stand_by()
+
     def _fly(self, state: State, tick: Tick) -> None:
         if self._external and self.phase is Phase.MISSION and not self.autopilot.armed:
             self.enter(Phase.DONE, "the leader has landed")

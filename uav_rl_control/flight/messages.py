@@ -1,4 +1,4 @@
-"""The five standard messages that control loops use, as CDR bytes, so that they need neither ROS nor rosbags."""
+"""The five standard messages that control loops use, as CDR bytes, so that they need no ROS."""
 
 import json
 import struct
@@ -101,6 +101,8 @@ def unpack_table(payload: bytes, columns: int) -> Array:
     offset = 8
     for _ in range(_count(payload, 4)):
         offset = _aligned(offset + 4 + _count(payload, offset), 4) + 8
+        if offset > len(payload):
+            raise ValueError("the layout runs past the end")
     count = _count(payload, offset + 4)
     return np.frombuffer(payload, "<f8", count, _aligned(offset + 8, 8) if count else 0).reshape(-1, columns)
 

@@ -7,19 +7,19 @@ from collections.abc import Callable, Iterator, Sequence
 from uav_rl_control.flight import radio
 from uav_rl_control.flight.briefing import Briefing
 from uav_rl_control.flight.energy import EnergyHold, climb_rate_m_s
+from uav_rl_control.flight.envelope import Reading
 from uav_rl_control.flight.pilot import Pilot, Signal
+from uav_rl_control.flight.preflight import Finding
 from uav_rl_control.flight.program import Topic
 from uav_rl_control.flight.status import Phase, Status
 from uav_rl_control.flight.topics import PLANE_SIGNALS
-from uav_rl_control.geometry.arrays import Array
+from uav_rl_control.geometry.arrays import UP, Array
 from uav_rl_control.geometry.geodesy import Geodetic, to_enu, to_geodetic
 from uav_rl_control.geometry.rotations import to_euler
-from uav_rl_control.px4.autopilot import Autopilot
 from uav_rl_control.px4.clock import Tick
-from uav_rl_control.px4.constants import Mode, VehicleType
+from uav_rl_control.px4.constants import Mode
 from uav_rl_control.px4.estimate import State
-from uav_rl_control.px4.layouts import layouts
-from uav_rl_control.px4.setpoints import ATTITUDE, LATERAL, plane_attitude, plane_lateral
+from uav_rl_control.px4.setpoints import LATERAL, plane_attitude, plane_lateral
 from uav_rl_control.settings.mission import FormationMission
 
 TAKEOFF_HEIGHT_M = 20.0
@@ -28,6 +28,7 @@ AT_HEIGHT_M = 3.0
 _NEARBY_M = 150.0  # within this, aircraft keep a layer apart
 _RUNWAY_ZONE_M = 300.0
 _LAYER_SHARE = 0.85  # leaves room for height errors before neighbours on their own layers hold each other back
+_LOWEST_M, _ORIGIN_TOLERANCE_M, _GATHERING_S = 8.0, 15.0, 60.0
 _CONTROL_S = 0.035
 _MAX_AIRSPEED_CHANGE_M_S2 = 5.0
 
@@ -39,17 +40,19 @@ class PlanePilot(Pilot):
         mission: FormationMission = briefing.mission
         self.scenario, self.plane = mission.scenario, mission.airframe
         self.number = self.scenario.vehicles.index(briefing.vehicle)
-        lateral = LATERAL.messages[0] in layouts(briefing.release)
-        autopilot = Autopilot(
-            briefing.release, VehicleType.PLANE, LATERAL if lateral else ATTITUDE, ("AirspeedValidated",)
-        )
-        super().__init__(briefing, autopilot, PLANE_SIGNALS + signals)
+        super().__init__(briefing, PLANE_SIGNALS + signals, ("AirspeedValidated",))
         self.outputs.append(self.topics.radio_out)
-        self._energy = None if lateral else EnergyHold(self.plane)
+        self._energy = None if briefing.route is LATERAL else EnergyHold(self.plane)
         self.neighbours: dict[int, radio.Neighbour] = {}
         self.roll_command_rad, self.airspeed_command_m_s = 0.0, self.scenario.leader.airspeed_m_s
         self.height_command_m = self.scenario.height_m + self.number * self.scenario.layer_m
         self.roll_rad = self.yaw_rad = self.airspeed_m_s = self._calibrated_m_s = 0.0
+        scenario, simulated = self.scenario, self.settings.simulation
+        speed = self.plane.max_airspeed_m_s + math.hypot(*scenario.wind.mean_m_s)
+        self._fence_m = self.settings.geofence_m + simulated * speed * (
+            scenario.duration_s + _GATHERING_S * len(scenario.vehicles)
+        )
+        self._ceiling_m = self.settings.max_height_m + simulated * self.height_command_m
         self.decision = 0
         self.in_position = False
         self._controlled_s = self._broadcast_s = -math.inf
@@ -80,9 +83,41 @@ class PlanePilot(Pilot):
             return local
         return local._replace(position_m=to_enu(self.settings.origin, to_geodetic(reference, local.position_m)))
 
-    def _awaited(self) -> str | None:
+    def _own_findings(self, state: State) -> Iterator[Finding]:
         position = self.autopilot.latest["VehicleLocalPosition"]
-        return None if position["xy_global"] and position["z_global"] else "waiting for a global position"
+        if not (position["xy_global"] and position["z_global"]):
+            yield Finding("origin", False, "waiting for a global position")
+            return
+        # Heights are measured from the origin, so a wrong one would fly the plane into the ground.
+        reference = Geodetic(float(position["ref_lat"]), float(position["ref_lon"]), float(position["ref_alt"]))
+        east, north, up = to_enu(self.settings.origin, reference).tolist()
+        near = math.hypot(east, north) < self._fence_m and abs(up) < _ORIGIN_TOLERANCE_M
+        detail = f"PX4 started {math.hypot(east, north):.0f} m from the map's origin and {up:.0f} m above it"
+        remedy = "set the origin parameters of every aircraft to the field: {:.6f}, {:.6f}, {:.0f}".format(*reference)
+        yield Finding("origin", near, detail, remedy)
+        top = self.height_command_m
+        yield Finding(
+            "layer", top < self._ceiling_m - AT_HEIGHT_M, f"flies at {top:.0f} m", "that is above max_height_m"
+        )
+
+    def rehearse(self) -> None:
+        EnergyHold(self.plane).advance(0.1, (0.0, 15.0), (0.0, 15.0), _CONTROL_S)
+        to_enu(self.settings.origin, to_geodetic(self.settings.origin, UP))
+
+    def _on_selected(self) -> None:
+        self.enter(Phase.GATHERING)
+
+    def _coast(self, blind_s: float) -> None:
+        """A plane's last setpoint is safe to hold until the state times out."""
+
+    def _readings(self, state: State) -> Iterator[Reading]:
+        plane, (east, north, up) = self.plane, state.position_m.tolist()
+        yield Reading("bank", abs(math.degrees(self.roll_rad)), self.settings.max_tilt_deg, "°")
+        yield Reading("airspeed", self._calibrated_m_s, plane.stall_airspeed_m_s, "m/s", graded=False, lower=True)
+        yield Reading("airspeed", self._calibrated_m_s, 1.3 * plane.max_airspeed_m_s, "m/s", graded=False)
+        yield Reading("height", up, _LOWEST_M, "m", graded=False, lower=True)
+        yield Reading("height", up, self._ceiling_m, "m", graded=False)
+        yield Reading("distance", math.hypot(east, north), self._fence_m, "m", graded=False)
 
     def refusal(self, request: str) -> str | None:
         if (
@@ -120,6 +155,7 @@ class PlanePilot(Pilot):
             self._guide(state)
         if self.in_control:
             self._command(state, dt_s)
+            self.keep_within(self._readings(state))
         if now_s - self._broadcast_s > 1 / self.scenario.link.rate_hz - dt_s / 2 or decision != self.decision:
             self._broadcast_s = now_s
             self.publish(self.topics.radio_out, self._broadcast(state).pack())
@@ -163,27 +199,30 @@ class PlanePilot(Pilot):
 
     def _engage(self) -> None:
         if self.autopilot.offboard:
-            self.in_control = True
-            self.enter(Phase.GATHERING)
+            self.take_control()
+            self._on_selected()
         elif not self.out_of_time("enter offboard"):
             self.autopilot.heartbeat()
             self.autopilot.request_mode(Mode.OFFBOARD)
 
     def _command(self, state: State, dt_s: float) -> None:
         height = float(state.position_m[2])
-        target, gap = self.height_command_m, _LAYER_SHARE * self.scenario.layer_m
+        target, gap = (
+            min(self.height_command_m, self._ceiling_m - 2 * AT_HEIGHT_M),
+            _LAYER_SHARE * self.scenario.layer_m,
+        )
         for distance, up in self._traffic(state):
             if distance < _NEARBY_M:
                 target = min(target, max(height, up - gap)) if up > height else max(target, min(height, up + gap))
         climb = climb_rate_m_s(target - height, self.plane)
-        if self._energy is None:
+        if not math.isfinite(self.roll_command_rad + self.airspeed_command_m_s + climb):
+            self.hand_over(Mode.HOLD, Status(Phase.FAILED, "the guidance's result was not finite"))
+        elif self._energy is None:
             self.autopilot.send(plane_lateral(self.roll_command_rad, climb, self.airspeed_command_m_s))
-            return
-        measured = float(state.velocity_m_s[2]), self._calibrated_m_s
-        roll, pitch, throttle = self._energy.advance(
-            self.roll_command_rad, (climb, self.airspeed_command_m_s), measured, dt_s
-        )
-        self.autopilot.send(plane_attitude(roll, pitch, math.pi / 2 - self.yaw_rad, throttle))
+        else:
+            wanted, measured = (climb, self.airspeed_command_m_s), (float(state.velocity_m_s[2]), self._calibrated_m_s)
+            roll, pitch, throttle = self._energy.advance(self.roll_command_rad, wanted, measured, dt_s)
+            self.autopilot.send(plane_attitude(roll, pitch, math.pi / 2 - self.yaw_rad, throttle))
 
     def _stage(self) -> int:
         if not self.autopilot.armed:

@@ -1,53 +1,68 @@
 """The quadrotor's mission: arm, climb to the start, cross to the goal, land."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from uav_rl_control.attitude.actor_critic import Output
 from uav_rl_control.avoidance.critic import CollisionCritic
 from uav_rl_control.avoidance.guidance import safe_speed_m_s
-from uav_rl_control.flight.briefing import Briefing
+from uav_rl_control.flight.briefing import Briefing, Weights
+from uav_rl_control.flight.envelope import Fallback, OscillationMeter, Reading
 from uav_rl_control.flight.map_frame import MapFrame
 from uav_rl_control.flight.messages import MAP_FRAME, unpack_pose
 from uav_rl_control.flight.pilot import Pilot, Signal
+from uav_rl_control.flight.preflight import Finding
 from uav_rl_control.flight.program import Topic
 from uav_rl_control.flight.quadrotor_control import QuadrotorControl
 from uav_rl_control.flight.status import Phase, Status
 from uav_rl_control.flight.topics import QUADROTOR_SIGNALS
 from uav_rl_control.flight.tracks import Tracks
 from uav_rl_control.geometry.arrays import UP, Array, norm
-from uav_rl_control.px4.autopilot import Autopilot
+from uav_rl_control.geometry.rotations import IDENTITY, tilt_rad
 from uav_rl_control.px4.clock import Tick
-from uav_rl_control.px4.constants import Mode, VehicleType
+from uav_rl_control.px4.constants import Mode
 from uav_rl_control.px4.estimate import State
-from uav_rl_control.px4.setpoints import TORQUE, thrust_and_torque
+from uav_rl_control.px4.setpoints import body_rates, thrust_and_torque
 from uav_rl_control.settings.mission import QuadrotorMission
 
 FLOOR_M = 0.7  # the barrier keeps this height, except to take off and land
-_LOWEST_GOAL_M, _FARTHEST_GOAL_M = 1.0, 1e4
+_ABOVE_FLOOR_M, _INSIDE_FENCE_M = 0.3, 1.0  # room that a goal must leave
 _HAND_OVER_HEIGHT_M = 0.8  # PX4 knows when it has touched down; this node does not
 _SPOOL_UP_S, _LIFT_OFF_M, _LIFT_OFF_TIMEOUT_S = 1.0, 0.15, 6.0
 _CLIMB_M_S = 1.5
 _SETTLE_S, _STALL_S = 1.0, 8.0
+_SHADOW_LEASH_M = 2.0  # a shadow's hold point is dragged along behind the vehicle
 _OBSERVE_S = 0.035
+_COAST_STEP_S = (0.004, 0.03)
 
 
 class QuadrotorPilot(Pilot):
-    """The map frame is anchored where the vehicle first stands: on the ground below the scenario's start."""
+    """In simulation the map frame is anchored where the vehicle first stands, below the scenario's start.
+
+    On a real vehicle it is PX4's local frame.
+    """
 
     def __init__(self, briefing: Briefing) -> None:
         mission: QuadrotorMission = briefing.mission
         self._scenario, self._airframe = mission.scenario, mission.airframe
         self._critic = CollisionCritic.from_model(mission.model)
-        super().__init__(briefing, Autopilot(briefing.release, VehicleType.QUADROTOR, TORQUE), QUADROTOR_SIGNALS)
+        super().__init__(briefing, QUADROTOR_SIGNALS)
+        self._output: Output = "torque" if briefing.output == "torque" else "rates"
+        self._setpoint = thrust_and_torque if self._output == "torque" else body_rates
         self._start_m = np.array(self._scenario.start_m)
         self._anchor_m = (
             self._start_m if briefing.mission_only else self._over(self._start_m, self._airframe.gear_height_m)
         )
         self._frame = MapFrame()
-        self._anchored = self._lifted = False
-        self._control: QuadrotorControl | None = None
+        self._anchored, self._lifted = not self.settings.simulation, False
+        points = np.array([self._start_m, self._scenario.goal_m or self._start_m]) * self.settings.simulation
+        self._fence_m = self.settings.geofence_m + float(norm(points[:, :2]).max())
+        self._ceiling_m, self._floor_m = self.settings.max_height_m + float(points[:, 2].max()), FLOOR_M
+        self._weights, self._oscillation = briefing.weights, OscillationMeter()
+        self._coasted: tuple[float, State] | None = None
+        self.control: QuadrotorControl | None = None
         self._tracks = Tracks()
         self._observed_s = -math.inf
         self._blind_at_m: Array | None = None
@@ -71,32 +86,60 @@ class QuadrotorPilot(Pilot):
         if self.refusal("hold") or not self._lifted or not self.state:
             return
         frame, goal, _ = unpack_pose(payload)
-        if frame not in ("", MAP_FRAME) or not np.abs(goal).max() < _FARTHEST_GOAL_M:
-            self.enter(self.phase, f"ignored a goal: it must be in the {MAP_FRAME} frame and within 10 km")
+        lowest_m = self._floor_m + _ABOVE_FLOOR_M
+        if frame not in ("", MAP_FRAME) or not self._allowed(goal):
+            self.enter(self.phase, f"ignored a goal: it must be in the {MAP_FRAME} frame, and inside the fence")
             return
         # RViz's goal tool gives points on the ground.
-        goal = goal if goal[2] >= _LOWEST_GOAL_M else self._over(goal, max(self.state.position_m[2], _LOWEST_GOAL_M))
+        goal = goal if goal[2] >= lowest_m else self._over(goal, max(self.state.position_m[2], lowest_m))
         self._head_for(Phase.GUIDED, "flying to ({:.1f}, {:.1f}, {:.1f}) m".format(*goal), goal)
+
+    def _allowed(self, goal_m: Array) -> bool:
+        east, north, up = goal_m.tolist()
+        return math.hypot(east, north) < self._fence_m - _INSIDE_FENCE_M and abs(up) < self._ceiling_m - _INSIDE_FENCE_M
 
     def _locate(self, local: State, tick: Tick) -> State:
         resets = int(self.autopilot.latest["VehicleOdometry"]["reset_counter"])
         state = self._frame.locate(local, resets, tick, None if self._anchored else self._anchor_m)
-        if self._control and self._frame.heading_jump_rad is not None:
-            self._control.turn(self._frame.heading_jump_rad)
+        if self.control and self._frame.heading_jump_rad is not None:
+            self.control.turn(self._frame.heading_jump_rad)
         self._anchored |= "VehicleStatus" in self.autopilot.latest and self.autopilot.armed
         return state
 
-    def _awaited(self) -> str | None:
-        return (
-            f"waiting for {self.topics.tracks.name}"
-            if self._scenario.obstacles and self._tracks.heard_s is None
-            else None
-        )
+    def _own_findings(self, state: State) -> Iterator[Finding]:
+        if self._scenario.obstacles:
+            heard = self._tracks.heard_s is not None
+            yield Finding("tracks", heard, f"{'hearing' if heard else 'waiting for'} {self.topics.tracks.name}")
 
     def refusal(self, request: str) -> str | None:
         if request == "hold" and not self._lifted:
             return "not possible before lift-off"
+        if request == "start" and not self._allowed(np.array(self._scenario.goal_m or self._start_m)):
+            return "the scenario's goal is outside the fence"
         return super().refusal(request)
+
+    def learned(self) -> Weights | None:
+        """What is worth keeping: nothing from a spell of control that ended in a fallback."""
+        if self.control and self.envelope.step is Fallback.NONE and self.phase is not Phase.FAILED:
+            self._weights = {name: each.tolist() for name, each in self.control.attitude.lasting_weights().items()}
+        return self._weights
+
+    def rehearse(self) -> None:
+        state = State(3 * UP, np.zeros(3), IDENTITY, np.zeros(3))
+        control = QuadrotorControl(self._airframe, self._output, self._critic, state, airborne=True)
+        control.observe(state, self._tracks.at(0.0), FLOOR_M)
+        control.advance(state, 4 * UP, 1.0, 0.01, np.array(True), np.array(True))
+
+    def take_control(self) -> None:
+        assert self.state
+        self.learned()
+        super().take_control()
+        self._lifted, self.control, self._oscillation = self.autopilot.airborne, None, OscillationMeter()
+        # A floor above where it is handed the vehicle would throw it upwards.
+        self._floor_m = min(FLOOR_M, self.state.position_m[2] - _ABOVE_FLOOR_M) if self._lifted else FLOOR_M
+
+    def _on_selected(self) -> None:
+        self._obey("hold")
 
     def _obey(self, request: str) -> None:
         assert self.state
@@ -111,7 +154,7 @@ class QuadrotorPilot(Pilot):
 
     def _stopping_point(self, state: State) -> Array:
         point = state.position_m + 0.5 * state.velocity_m_s
-        return self._over(point, max(point[2], _LOWEST_GOAL_M))
+        return self._over(point, max(point[2], self._floor_m + _ABOVE_FLOOR_M))
 
     def _head_for(self, phase: Phase, detail: str, *route: Array) -> None:
         self._route, self._arrived_s = list(route), None
@@ -124,7 +167,8 @@ class QuadrotorPilot(Pilot):
 
     def _land(self, state: State, outcome: Status) -> None:
         self._outcome = outcome
-        if self._lifted:
+        # Only in simulation is the height of the ground known.
+        if self._lifted and self.settings.simulation:
             self._head_for(Phase.LANDING, "descending", self._over(self._stopping_point(state), _HAND_OVER_HEIGHT_M))
         else:
             self.hand_over(Mode.LAND, outcome)
@@ -137,26 +181,57 @@ class QuadrotorPilot(Pilot):
         if not self._lifted and (self.phase is not Phase.TAKEOFF or self.phase_s < _SPOOL_UP_S):
             # A ramp, so that the vehicle does not leap; or idle, once the take-off is called off.
             share = self.phase_s / _SPOOL_UP_S if self.phase is Phase.TAKEOFF else 0.0
-            self.autopilot.send(thrust_and_torque(0.8 * share * self._airframe.hover_thrust, np.zeros(3)))
+            self.autopilot.send(self._setpoint(0.8 * share * self._airframe.hover_thrust, np.zeros(3)))
             return
         self._lifted |= bool(state.position_m[2] > self._anchor_m[2] + _LIFT_OFF_M)
+        if (
+            self.settings.shadow
+            and self.phase is Phase.GUIDED
+            and norm(state.position_m - self._route[0]) > _SHADOW_LEASH_M
+        ):
+            self._route = [self._stopping_point(state)]
         self._progress(state)
-        self._steer(state, tick)
+        coasted_s, self._coasted = self._coasted[0] if self._coasted else 0.0, None
+        # A shadow's commands are not flown, so what the vehicle does says nothing about them.
+        trusted = tick.smooth and not coasted_s and self._frame.heading_jump_rad is None and not self.settings.shadow
+        control = self._steer(state, max(tick.dt_s - coasted_s, _COAST_STEP_S[0]), trusted)
+        self.keep_within(self._readings(state, control, tick.dt_s))
+        control.attitude.frozen = self.envelope.step >= Fallback.FROZEN
+        if self.envelope.step >= Fallback.CLASSICAL:
+            control.attitude.become_classical()
+
+    def _coast(self, blind_s: float) -> None:
+        """PX4 would go on applying the last command, and spin the vehicle up. Fly the model until the state is back."""
+        if self.control and self.state and blind_s < self.settings.state_timeout_s + 2 * _COAST_STEP_S[1]:
+            coasted_s, state = self._coasted or (0.0, self.state)
+            dt_s = min(max(blind_s - coasted_s, _COAST_STEP_S[0]), _COAST_STEP_S[1])
+            self._coasted = coasted_s + dt_s, self.control.predict(state, dt_s)
+            self._steer(self._coasted[1], dt_s, trusted=False)
+
+    def _readings(self, state: State, control: QuadrotorControl, dt_s: float) -> Iterator[Reading]:
+        settings, (east, north, up) = self.settings, state.position_m.tolist()
+        yield Reading("tilt", math.degrees(tilt_rad(state.attitude)), settings.max_tilt_deg, "°")
+        yield Reading("rate", math.degrees(norm(state.rate_rad_s)), settings.max_rate_deg_s, "°/s")
+        if not settings.shadow:
+            oscillation = self._oscillation.advance(control.attitude.rate_error_rad_s, dt_s)
+            yield Reading("oscillation", math.degrees(oscillation), settings.max_oscillation_deg_s, "°/s")
+        yield Reading("height", up, self._ceiling_m, "m", graded=False)
+        yield Reading("distance", math.hypot(east, north), self._fence_m, "m", graded=False)
 
     def _engage(self, state: State) -> None:
         autopilot = self.autopilot
         if self.out_of_time("arm in offboard"):
             return
         if autopilot.offboard and autopilot.armed:
-            self.in_control, self._lifted, self._control = True, autopilot.airborne, None
+            self.take_control()
             self._head_for(Phase.TAKEOFF, "flying to the start", self._start_m)
             if self.briefing.mission_only:
                 self._begin_mission()
             return
-        if autopilot.armed:
+        if autopilot.airborne:
             autopilot.heartbeat()
         else:
-            autopilot.send(thrust_and_torque(0.0, np.zeros(3)))
+            autopilot.send(self._setpoint(0.0, np.zeros(3)))
         if autopilot.offboard:
             autopilot.request_arming()
         else:
@@ -201,13 +276,17 @@ class QuadrotorPilot(Pilot):
         elif stalled:
             self.hand_over(Mode.HOLD, Status(Phase.FAILED, "found no way down"))
 
-    def _steer(self, state: State, tick: Tick) -> None:
+    def _steer(self, state: State, dt_s: float, trusted: bool) -> QuadrotorControl:
         now_s = self.clock.time_s
-        self._control = control = self._control or QuadrotorControl(self._airframe, self._critic, state)
+        if self.control is None:
+            self.control = QuadrotorControl(self._airframe, self._output, self._critic, state, self._lifted)
+            if self._weights:
+                self.control.attitude.restore(self._weights)
+        control = self.control
         near_ground = self.phase in (Phase.TAKEOFF, Phase.LANDING, Phase.HANDING_OVER)
         if now_s - self._observed_s >= _OBSERVE_S:
             self._observed_s = now_s
-            control.observe(state, self._tracks.at(now_s), -10.0 if near_ground else FLOOR_M)
+            control.observe(state, self._tracks.at(now_s), -math.inf if near_ground else self._floor_m)
 
         heard_s = self._tracks.heard_s
         if heard_s is None or now_s - heard_s < self.settings.sensor_timeout_s:
@@ -222,14 +301,18 @@ class QuadrotorPilot(Pilot):
         if near_ground and len(self._route) == 1:
             speed = _CLIMB_M_S if self.phase is Phase.TAKEOFF else self.settings.landing_speed_m_s
         goal = self._route[0] if self._blind_at_m is None else self._blind_at_m
-        trusted = tick.smooth and self._frame.heading_jump_rad is None
-        thrust, torque = control.advance(state, goal, speed, tick.dt_s, np.array(self._lifted), np.array(trusted))
-        self.autopilot.send(thrust_and_torque(float(thrust), torque))
+        thrust, command = control.advance(state, goal, speed, dt_s, np.array(self._lifted), np.array(trusted))
+        if math.isfinite(thrust + command.sum()):
+            self.autopilot.send(self._setpoint(float(thrust), command))
+        else:
+            self.hand_over(Mode.HOLD, Status(Phase.FAILED, "the control law's result was not finite"))
+        return control
 
     def _signals(self, state: State) -> Sequence[Signal]:
-        control = self._control or QuadrotorControl(self._airframe, self._critic, state)
+        if (control := self.control) is None:
+            return ()
         learner = control.attitude
-        weights = np.array([learner.critic_weights, learner.rate_weights, learner.acceleration_weights])
+        weights = np.array(list(learner.weights.values()))
         return (
             state.position_m - self._route[0],
             learner.attitude_error_rad,

@@ -1,15 +1,15 @@
-"""The quadrotor's control loop: state and goal in, thrust and torque out."""
+"""The quadrotor's control loop: state and goal in; thrust and either torque or body rates out."""
 
 import numpy as np
 
-from uav_rl_control.attitude.actor_critic import ActorCritic, pace, response_time_s
+from uav_rl_control.attitude.actor_critic import ActorCritic, Output, pace, response_time_s
 from uav_rl_control.attitude.reference import CommandFilter
 from uav_rl_control.attitude.thrust import ThrustLoop
 from uav_rl_control.avoidance.critic import CollisionCritic
 from uav_rl_control.avoidance.guidance import Guidance
 from uav_rl_control.avoidance.obstacles import SENSING_RANGE_M, Obstacles, encounter
 from uav_rl_control.geometry.arrays import UP, Array, Mask
-from uav_rl_control.geometry.rotations import body_up, from_yaw, multiply, pointing, to_euler
+from uav_rl_control.geometry.rotations import body_up, from_yaw, integrate, multiply, pointing, to_euler
 from uav_rl_control.px4.estimate import State
 from uav_rl_control.settings.airframe import Quadrotor
 
@@ -17,14 +17,18 @@ from uav_rl_control.settings.airframe import Quadrotor
 class QuadrotorControl:
     """Takes over from the state it is given, without a bump, and keeps that heading. Any leading batch shape."""
 
-    def __init__(self, airframe: Quadrotor, critic: CollisionCritic, state: State) -> None:
-        batch = state.position_m.shape[:-1]
+    def __init__(
+        self, airframe: Quadrotor, output: Output, critic: CollisionCritic, state: State, airborne: bool
+    ) -> None:
+        batch, speed = state.position_m.shape[:-1], pace(airframe, output)
         self._airframe = airframe
-        self.guidance = Guidance(critic, batch, pace(airframe))
-        self.thrust_loop = ThrustLoop(airframe, state.velocity_m_s)
-        self.attitude = ActorCritic(airframe, batch)
-        self._yaw_rad = to_euler(state.attitude)[2]
-        self._filter = CommandFilter(state.attitude, response_time_s(airframe), pace(airframe))
+        self.guidance = Guidance(critic, state.velocity_m_s, speed)
+        self.thrust_loop = ThrustLoop(
+            airframe, speed, state.velocity_m_s, body_up(state.attitude) if airborne else None
+        )
+        self.attitude = ActorCritic(airframe, output, batch)
+        self.setpoint, self._yaw_rad = state.attitude, to_euler(state.attitude)[2]
+        self._filter = CommandFilter(state.attitude, response_time_s(airframe, output), speed)
         self.clearance_m = np.full(batch, SENSING_RANGE_M)
 
     def observe(self, state: State, obstacles: Obstacles, floor_m: float) -> None:
@@ -37,6 +41,13 @@ class QuadrotorControl:
         self._yaw_rad = self._yaw_rad + yaw_rad
         self._filter.transform(lambda attitude: multiply(from_yaw(yaw_rad), attitude))
 
+    def predict(self, state: State, dt_s: float) -> State:
+        """Where the commands sent so far will have taken the vehicle, for when its state does not arrive."""
+        velocity = state.velocity_m_s + dt_s * self.thrust_loop.expected_m_s2
+        rate = state.rate_rad_s + self.attitude.expected_rate_change(dt_s)
+        attitude = integrate(state.attitude, 0.5 * (state.rate_rad_s + rate), dt_s)
+        return State(state.position_m + dt_s * velocity, velocity, attitude, rate)
+
     def advance(
         self, state: State, goal_m: Array, speed_m_s: float, dt_s: float, airborne: Mask, trusted: Mask
     ) -> tuple[Array, Array]:
@@ -47,8 +58,8 @@ class QuadrotorControl:
         thrust, up = self.thrust_loop.advance(
             acceleration * free_axes, state.velocity_m_s, body_up(state.attitude), dt_s, trusted[..., None] & free_axes
         )
-        reference = self._filter.advance(pointing(up, self._yaw_rad), dt_s)
+        self.setpoint = pointing(up, self._yaw_rad)
+        reference = self._filter.advance(self.setpoint, dt_s)
         authority = self.thrust_loop.curve.authority(thrust)
-        return thrust, self.attitude.torque(
-            state.attitude, state.rate_rad_s, reference, authority, dt_s, airborne & trusted
-        )
+        learn = airborne & trusted & ~self.thrust_loop.saturated
+        return thrust, self.attitude.advance(state.attitude, state.rate_rad_s, reference, authority, dt_s, learn)

@@ -61,6 +61,8 @@ class VehicleTopics:
         self.journal = self._topic("flight/journal", BLOB, 600, latched=True)
         self.status = self._topic("flight/status", TEXT, 20, latched=True)
         self.request = self._topic("flight/request", TEXT, 10)
+        self.survey = self._topic("flight/survey", TEXT)
+        self.guardian = self._topic("flight/guardian", TEXT)
         self.goal = self._topic("goal_pose", POSE)
         self.pose = self._topic("pose", POSE)
         self.tracks = self._topic("obstacle_tracks", TABLE)
@@ -73,6 +75,10 @@ class VehicleTopics:
     def px4(self, message: str) -> Topic:
         layout = self._layouts[message]
         return self._topic(str(layout.topic), layout.type, 10 if message in _EVENTS else 1)
+
+    def shadow(self, message: str) -> Topic:
+        """Where a shadowing pilot sends what it would have sent to PX4."""
+        return self._topic(f"shadow{self._layouts[message].topic}", self._layouts[message].type)
 
     def _topic(self, name: str, kind: str, depth: int = 1, latched: bool = False) -> Topic:
         return Topic(join(self.namespace, name), kind, depth, latched)

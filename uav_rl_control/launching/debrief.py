@@ -20,17 +20,18 @@ def debrief(plan: Plan, first_to_end: Process | None, its_status: int) -> int:
     bag = plan.out / "bag"
     if not bag.is_dir():
         return status
+    if not plan.simulated:
+        print(f"The bag is in {bag}.")
+        return status
     try:
-        # Imported late: a ROS install has neither rosbags nor plotly, and flies without them.
+        # Imported late: a ROS install has no plotly, and flies without it.
         from uav_rl_control.analysis.record import read_flight
         from uav_rl_control.analysis.report import announce
 
         return announce(read_flight(bag), plan.out) or status
     except ModuleNotFoundError as error:
         command = shlex.join(["uav-rl", "report", str(bag), "--out", str(plan.out)])
-        print(
-            f"The bag is in {bag}. The report needs {error.name}: `pip install rosbags plotly`, then run `{command}`."
-        )
+        print(f"The bag is in {bag}. The report needs {error.name}: `pip install plotly`, then run `{command}`.")
         return status
     except InputError as error:
         print(f"No report: {error}")

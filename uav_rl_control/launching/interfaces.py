@@ -72,7 +72,8 @@ def _build(source: Path, prefix: Path, package: str, depends: str) -> None:
     ):
         result = subprocess.run(command, env=environment, capture_output=True, text=True)
         if result.returncode:
-            sys.exit(f"{result.stdout[-2000:]}{result.stderr[-4000:]}\nGenerating {package} failed; it needs g++.")
+            print(result.stdout[-2000:], result.stderr[-4000:], file=sys.stderr)
+            sys.exit(f"Generating {package} failed; it needs g++. Without ROS, `uav-rl simulate` still flies.")
 
 
 def _repair_wheel_paths() -> None:

@@ -15,12 +15,12 @@ _PARTICIPANTS = 64
 _PROFILE = f"""<?xml version="1.0" encoding="UTF-8"?>
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors><transport_descriptor>
-    <transport_id>loopback</transport_id><type>UDPv4</type>
+    <transport_id>loopback_{{domain}}</transport_id><type>UDPv4</type>
     <maxInitialPeersRange>{_PARTICIPANTS}</maxInitialPeersRange>
     <interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>
   </transport_descriptor></transport_descriptors>
-  <participant profile_name="loopback" is_default_profile="true"><rtps>
-    <userTransports><transport_id>loopback</transport_id></userTransports>
+  <participant profile_name="loopback_{{domain}}" is_default_profile="true"><rtps>
+    <userTransports><transport_id>loopback_{{domain}}</transport_id></userTransports>
     <useBuiltinTransports>false</useBuiltinTransports>
     <builtin>
       <metatrafficUnicastLocatorList><locator/></metatrafficUnicastLocatorList>
@@ -66,7 +66,7 @@ def _claim_domain() -> int:
 def isolate(folder: Path) -> dict[str, str]:
     """The environment for every process of a simulation. It is also written to folder/attach.sh."""
     profile, domain = folder / "loopback.xml", _claim_domain()
-    profile.write_text(_PROFILE)
+    profile.write_text(_PROFILE.format(domain=domain))
     environment = {
         "ROS_DOMAIN_ID": str(domain),
         "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",

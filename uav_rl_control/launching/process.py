@@ -14,10 +14,19 @@ class Tool:
     log: Path
     environment: dict[str, str] = field(default_factory=dict)
     essential: bool = True  # the flight ends when it does
+    respawn: bool = False
+    grace_s: float = 0.0
 
     @property
     def command(self) -> list[str]:
-        return [sys.executable, "-m", "uav_rl_control.launching.tool", str(self.log), *self.arguments]
+        return [
+            sys.executable,
+            "-m",
+            "uav_rl_control.launching.tool",
+            "respawn" if self.respawn else "once",
+            str(self.log),
+            *self.arguments,
+        ]
 
 
 @dataclass(frozen=True)
@@ -27,6 +36,8 @@ class RosNode:
     params_file: Path
     log_level: str
     essential: bool = True
+    grace_s: float = 0.0  # how long the others run on after it has ended
+    remaps: tuple[str, ...] = ()
 
     @property
     def label(self) -> str:
@@ -37,7 +48,13 @@ class RosNode:
         """For this Python, so that the node sees the packages that the launcher sees."""
         # Older Fast DDS reads the loopback profile from a variable that newer ones warn of.
         levels = ("--log-level", self.log_level, "--log-level", "rmw_fastrtps_shared_cpp:=error")
-        return ["-m", f"uav_rl_control.nodes.{self.name}", "--ros-args", *levels]
+        return [
+            "-m",
+            f"uav_rl_control.nodes.{self.name}",
+            "--ros-args",
+            *levels,
+            *(word for remap in self.remaps for word in ("-r", remap)),
+        ]
 
     @property
     def command(self) -> list[str]:
@@ -52,4 +69,5 @@ class RosNode:
 
 
 Process = Tool | RosNode
+GRACE_S = 5.0  # for whichever of a pilot and its guardian is left to hand the vehicle over
 STOP_TIMEOUT_S = 10.0  # a recorder has a bag to close

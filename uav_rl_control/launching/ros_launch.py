@@ -2,19 +2,25 @@
 
 import dataclasses
 import sys
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
 
 from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, EmitEvent, ExecuteProcess, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, EmitEvent, ExecuteProcess, OpaqueFunction, TimerAction
 from launch.events import Shutdown
 from launch_ros.actions import Node
 
 from uav_rl_control.launching.debrief import debrief
 from uav_rl_control.launching.isolation import applied
-from uav_rl_control.launching.plan import Plan, plan_flight
+from uav_rl_control.launching.plan import Plan
 from uav_rl_control.launching.process import STOP_TIMEOUT_S, Process, Tool
-from uav_rl_control.settings.launch import LaunchOptions
+from uav_rl_control.launching.simulation import plan_flight
+from uav_rl_control.launching.vehicle import plan_vehicle
+from uav_rl_control.settings.launch import LaunchOptions, VehicleOptions
 from uav_rl_control.settings.schema import InputError, parse
+
+Options = TypeVar("Options", LaunchOptions, VehicleOptions)
 
 
 class _Supervisor:
@@ -48,27 +54,37 @@ class _Supervisor:
         self._running -= 1
         if process.essential and self._first[0] is None and not context.is_shutdown:
             self._first = process, status
-            return [EmitEvent(event=Shutdown(reason=f"{process.name} ended"))]
+            shutdown = EmitEvent(event=Shutdown(reason=f"{process.name} ended"))
+            return [TimerAction(period=process.grace_s, actions=[shutdown]) if process.grace_s else shutdown]
         if not self._running and debrief(self._plan, *self._first) and self._first[0]:
             raise RuntimeError("the flight failed")  # the only way to give `ros2 launch` an exit status
         return []
 
 
-def describe(kind: str, scenario: str) -> LaunchDescription:
-    fields = [field for field in dataclasses.fields(LaunchOptions) if kind == "formation" or field.name != "followers"]
+def describe_simulation(kind: str, scenario: str) -> LaunchDescription:
+    unused = ("followers",) if kind == "quadrotor" else ("output",)
+    return _describe(LaunchOptions(scenario=scenario), partial(plan_flight, kind=kind), unused)
+
+
+def describe_vehicle() -> LaunchDescription:
+    return _describe(VehicleOptions(), plan_vehicle, ())
+
+
+def _describe(default: Options, planner: Callable[[Options], Plan], unused: tuple[str, ...]) -> LaunchDescription:
+    fields = [field for field in dataclasses.fields(default) if field.name not in unused]
 
     def start(context: LaunchContext) -> list[ExecuteProcess]:
         given = {field.name: value for field in fields if (value := context.launch_configurations[field.name])}
         try:
-            plan = plan_flight(parse(LaunchOptions, given), kind)
+            plan = planner(parse(type(default), given))
         except InputError as error:
             print(error, file=sys.stderr)
             sys.exit(2)
         print(plan.greeting, flush=True)
         return list(map(_Supervisor(plan).action, plan.processes))
 
-    defaults = dataclasses.asdict(LaunchOptions(scenario=scenario))
-    arguments = [
+    defaults = dataclasses.asdict(default)
+    arguments: list[Any] = [
         DeclareLaunchArgument(
             field.name,
             default_value="" if defaults[field.name] is None else str(defaults[field.name]).lower(),

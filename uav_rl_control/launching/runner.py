@@ -28,6 +28,7 @@ class Running:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
+        self._deadlines_s: dict[int, float] = {}
         self.children: list[tuple[Process, subprocess.Popen[bytes]]] = []
 
     def __enter__(self) -> "Running":
@@ -45,8 +46,10 @@ class Running:
         return self
 
     def ended(self) -> tuple[Process, int] | None:
+        """The first essential process to have ended, with its status, once its grace has run out."""
         for process, child in self.children:
-            if process.essential and child.poll() is not None:
+            ended, now_s = process.essential and child.poll() is not None, time.monotonic()
+            if ended and now_s >= self._deadlines_s.setdefault(child.pid, now_s + process.grace_s):
                 return process, child.returncode
         return None
 

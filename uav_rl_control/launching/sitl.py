@@ -11,6 +11,7 @@ from uav_rl_control.geometry.geodesy import to_geodetic
 from uav_rl_control.launching.isolation import free_port
 from uav_rl_control.launching.process import Tool
 from uav_rl_control.launching.px4_install import Px4, find_agent, find_gazebo, find_px4
+from uav_rl_control.px4.parameters import read_parameters, shipped_parameters
 from uav_rl_control.settings.airframe import Quadrotor
 from uav_rl_control.settings.launch import LaunchOptions
 from uav_rl_control.settings.mission import AnyMission
@@ -87,7 +88,7 @@ class Sitl:
     def tools(self, folder: Path) -> list[Tool]:
         # Not 8888, which a real vehicle may be looking for.
         port = str(free_port())
-        tools = [Tool("agent", (self.agent, "udp4", "-p", port), folder / "agent.log")]
+        tools = [Tool("agent", (self.agent, "udp4", "-p", port), folder / "agent.log", respawn=True)]
         if self.gz:
             world = folder / "world.sdf"
             world.write_text(world_sdf(self.mission, self.px4.models, self.options.real_time_factor))
@@ -103,14 +104,17 @@ class Sitl:
 
     def _write_hooks(self, hooks: Path) -> Path:
         """PX4's start-up looks for these two scripts on PATH. The first runs after the airframe's own parameters."""
-        parameters: dict[str, float] = dict(_PARAMETERS)
+        parameters: dict[str, float] = {
+            **read_parameters(shipped_parameters(self.mission.airframe.kind)),
+            **_PARAMETERS,
+        }
         if isinstance(self.mission.airframe, Quadrotor):
             parameters["MPC_THR_HOVER"] = self.mission.airframe.hover_thrust  # or PX4 drops the vehicle on taking over
         if not self.gz:
             latitude, longitude, altitude = to_geodetic(WORLD_ORIGIN, parking_m(self.mission)[0])
             parameters |= {"SIH_LOC_LAT0": latitude, "SIH_LOC_LON0": longitude, "SIH_LOC_H0": altitude}
         hooks.mkdir()
-        lines = [f"param set {name} {value}" for name, value in parameters.items()]
+        lines = [f"param set {name} {value:.10g}" for name, value in parameters.items()]
         (hooks / "px4-rc.simulator").write_text("\n".join([*lines, '. "${R}etc/init.d-posix/px4-rc.simulator"\n']))
         # One link, for a ground station, in place of PX4's four.
         links = "mavlink start -x -u $((18570 + px4_instance)) -r 400000\n"

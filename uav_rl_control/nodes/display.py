@@ -29,8 +29,7 @@ _WARNINGS = (Phase.WAITING, Phase.RELEASED)
 
 class VehicleView:
     def __init__(self, shell: Shell, name: str) -> None:
-        namespace = shell.node.get_namespace()
-        self.name, self.topics = name, VehicleTopics(namespace, name, shell.release)
+        self.name, self.topics = name, VehicleTopics(shell.crew[0], name, shell.release)
         self._frame = join(self.topics.namespace, "base_link").lstrip("/")
         self.path_publisher = shell.node.create_publisher(Path, join(self.topics.namespace, "path"), 1)
         self.trail: deque[PoseStamped] = deque(maxlen=_PATH_POSES)
@@ -63,7 +62,7 @@ class VehicleView:
 class Display:
     def __init__(self, shell: Shell) -> None:
         node, self._scenario = shell.node, shell.mission.scenario
-        self._node, self._views = node, [VehicleView(shell, name) for name in self._scenario.vehicles]
+        self._node, self._views = node, [VehicleView(shell, name) for name in shell.crew[1]]
         self._view_of = {topic: view for view in self._views for topic in (view.topics.pose, view.topics.status)}
         self._ports = Ports(node, [truth_topic(node.get_namespace()), *self._view_of], ())
         self._tf = node.create_publisher(TFMessage, "/tf", 10)

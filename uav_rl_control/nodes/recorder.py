@@ -1,5 +1,6 @@
 """Records a flight's topics into a rosbag2, in a process of its own so that the disk can never stall a control loop."""
 
+import sqlite3
 import time
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from uav_rl_control.flight.crew import make_pilot
 from uav_rl_control.nodes.ports import Ports
 from uav_rl_control.nodes.shell import Shell, run
 from uav_rl_control.settings.files import blaming
+from uav_rl_control.settings.pilot import PilotSettings
 
 _POLL_S, _FLUSH_S = 0.05, 2.0
 _QUEUE = 1000
@@ -16,10 +18,8 @@ _LINGER_S = 0.4  # the other nodes are stopping too, and their last messages are
 
 
 def record(shell: Shell) -> int:
-    mission, namespace = shell.mission, shell.node.get_namespace()
-    briefings = (
-        Briefing(mission, name, release=shell.release, namespace=namespace) for name in mission.scenario.vehicles
-    )
+    (namespace, vehicles), settings = shell.crew, shell.declare(PilotSettings)
+    briefings = (Briefing(shell.mission, name, settings, shell.release, namespace) for name in vehicles)
     topics = recorded_topics(map(make_pilot, briefings))
     with blaming(f"bag {shell.settings.bag!r}"):
         writer = BagWriter(Path(shell.settings.bag), topics, shell.release)
@@ -32,14 +32,18 @@ def record(shell: Shell) -> int:
 
     shell.settle()
     flushed_s = time.monotonic()
-    while shell.running:
-        collect(_POLL_S)
-        shell.serve()
-        if time.monotonic() - flushed_s > _FLUSH_S:
-            writer.flush()
-            flushed_s = time.monotonic()
-    collect(_LINGER_S)
-    writer.close()
+    try:
+        while shell.running:
+            collect(_POLL_S)
+            shell.serve()
+            if time.monotonic() - flushed_s > _FLUSH_S:
+                writer.flush()
+                flushed_s = time.monotonic()
+        collect(_LINGER_S)
+        writer.close()
+    except (OSError, sqlite3.OperationalError) as error:
+        shell.log.error(f"recording stopped ({error}); the bag keeps what came before, and the flight goes on")
+        return 1
     return 0
 
 

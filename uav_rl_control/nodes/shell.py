@@ -50,6 +50,14 @@ class Shell:
             ) from None
         self.release = release_of(px4_msgs.msg)
 
+    @property
+    def crew(self) -> tuple[str, tuple[str, ...]]:
+        """For the recorder and the display: the flight's namespace, and the vehicles that they cover."""
+        namespace, own = self.node.get_namespace(), self.settings.vehicle
+        return (namespace.removesuffix(f"/{own}") if own not in ("", "quad") else namespace), (
+            own,
+        ) if own else self.mission.scenario.vehicles
+
     def _stop(self, *_: object) -> None:
         self.running = False
 

@@ -15,6 +15,7 @@ from uav_rl_control.sim.world import SAMPLE_S, World
 
 _PROGRESS_S = 15.0
 _LINGER_S = 0.3  # for the ending to reach the recorder
+_AFTERMATH_S = 4.0  # what follows a failure belongs in the record
 
 
 class ExternalWorld:
@@ -43,7 +44,11 @@ def simulate(shell: Shell, program: Program, world: World, period_s: float, cloc
     clock = shell.node.create_publisher(Clock, "/clock", QoSProfile(depth=1)) if shell.use_sim_time else None
     shell.settle()
     due_s, progress_s = time.monotonic(), _PROGRESS_S
-    while shell.running and world.ending is None:
+    end_s = math.inf
+    while shell.running and time.monotonic() < end_s:
+        if world.ending and end_s == math.inf:
+            shell.log.info(f"flight {world.ending}")
+            end_s = time.monotonic() + (_LINGER_S if world.ending.phase is Phase.DONE else _AFTERMATH_S)
         ports.publish(program.step(shell.now_ns(), ports.take()))
         if clock:
             message = Clock()
@@ -56,8 +61,4 @@ def simulate(shell: Shell, program: Program, world: World, period_s: float, cloc
         # Time lost to a stall is not made up: a burst of ticks would leave the pilots no time to answer.
         due_s = max(due_s + period_s, time.monotonic() + period_s / 2)
         time.sleep(max(due_s - time.monotonic(), 0.0))
-    if world.ending is None:
-        return 0
-    shell.log.info(f"flight {world.ending}")
-    time.sleep(_LINGER_S)
-    return int(world.ending.phase is not Phase.DONE)
+    return int(world.ending is not None and world.ending.phase is not Phase.DONE)

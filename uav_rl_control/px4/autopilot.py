@@ -2,14 +2,15 @@
 
 import math
 
-from uav_rl_control.px4.constants import ARMED, CUSTOM_MODES, CommandId, Mode, Result, VehicleType, describe
+from uav_rl_control.px4.constants import ARMED, CommandId, Mode, Result, VehicleType, describe
 from uav_rl_control.px4.layout_check import LayoutCheck
 from uav_rl_control.px4.layouts import Message, layouts
+from uav_rl_control.px4.link_meter import LinkMeter
 from uav_rl_control.px4.setpoints import Route, Setpoint
 
-COMPANION_COMPONENT = 191  # MAVLink's id for an onboard computer
-_RESEND_S = 0.3  # commands and their acks can be lost
-_HEARTBEAT_S = 0.04
+PILOT_COMPONENT, GUARDIAN_COMPONENT = 191, 192  # MAVLink's ids for onboard computers
+_RESEND_S = 0.15  # commands and their acks can be lost
+_HEARTBEAT_S = 0.025
 _STREAMS = ("VehicleStatus", "VehicleControlMode", "VehicleLocalPosition", "VehicleOdometry")
 _REMEDIES = {
     "attitude_invalid": "it has no attitude estimate yet",
@@ -23,27 +24,49 @@ _REMEDIES = {
 class Autopilot:
     """Messages go by their type's name. Every stamp sent is zero, which PX4 replaces with the arrival time."""
 
-    def __init__(self, release: str, vehicle_type: VehicleType, route: Route, streams: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self, release: str, vehicle_type: VehicleType, route: Route, component: int, streams: tuple[str, ...] = ()
+    ) -> None:
         self.layouts = layouts(release)
-        self._vehicle_type = vehicle_type
+        self.vehicle_type, self._component = vehicle_type, component
         self._streams = _STREAMS + streams
         self.reads = ("MessageFormatResponse", "VehicleCommandAck", "FailsafeFlags", *self._streams)
         self.writes = ("MessageFormatRequest", "VehicleCommand", "OffboardControlMode", *route.messages)
-        self._check = LayoutCheck(release, (*self.reads[1:], *self.writes[1:]))
+        self.layout_check = LayoutCheck(release, (*self.reads[1:], *self.writes[1:]))
         self._heartbeat = self.layouts["OffboardControlMode"].pack(**{route.flag: True})
         self._heartbeat_s = -math.inf
         self._sent_s: dict[object, float] = {}
         self._results: dict[int, int] = {}
         self.latest: dict[str, Message] = {}
         self.outbox: list[tuple[str, bytes]] = []
-        self.now_s = 0.0
+        self.link = LinkMeter()
+        self.now_s = self.vehicle_s = 0.0
+        self.shadowing = self.system_id_changed = self._offboard = False
+        self._heard_s: dict[str, float] = {}
 
     def receive(self, name: str, payload: bytes) -> None:
-        message = self.latest[name] = self.layouts[name].unpack(payload)
-        if name == "MessageFormatResponse":
-            self._check.receive(message)
-        elif name == "VehicleCommandAck" and message["target_component"] == COMPANION_COMPONENT:
+        message, before = self.layouts[name].unpack(payload), self.latest.get(name)
+        self.latest[name], self._heard_s[name] = message, self.vehicle_s
+        if name == "VehicleControlMode":
+            self._offboard = bool(message["flag_control_offboard_enabled"])
+        elif name == "VehicleStatus" and before is not None:
+            self.system_id_changed |= bool(message["system_id"] != before["system_id"])
+            # The control mode tells of a change sooner, but that one message can be lost.
+            self._offboard &= not before["nav_state"] == Mode.OFFBOARD != message["nav_state"]
+        elif (
+            name == "MessageFormatResponse" and (seconds := self.layout_check.receive(message, self.now_s)) is not None
+        ):
+            self.link.round_trip(seconds)
+        elif name == "VehicleCommandAck" and message["target_component"] == self._component:
             self._results[int(message["command"])] = int(message["result"])
+
+    def forget_mode(self) -> None:
+        """After a blackout PX4 may be in its failsafe, so offboard counts only once it says so again."""
+        self._offboard = False
+
+    @property
+    def system_id(self) -> int:
+        return int(self.latest["VehicleStatus"]["system_id"])
 
     @property
     def armed(self) -> bool:
@@ -60,35 +83,39 @@ class Autopilot:
 
     @property
     def offboard(self) -> bool:
-        """The control mode tells of a change sooner than the status does."""
-        return bool(self.latest["VehicleControlMode"]["flag_control_offboard_enabled"])
+        return self.armed if self.shadowing else self._offboard
+
+    @property
+    def offboard_selected(self) -> bool:
+        """True in PX4's failsafe for a lost heartbeat too."""
+        return bool(self.latest["VehicleStatus"]["nav_state_user_intention"] == Mode.OFFBOARD)
 
     @property
     def position_valid(self) -> bool:
         position = self.latest["VehicleLocalPosition"]
         return all(position[flag] for flag in ("xy_valid", "z_valid", "v_xy_valid", "v_z_valid"))
 
-    def connect(self) -> str | None:
-        """Carry the layout check on. Returns what is still awaited, or None once the link is proved."""
-        if question := self._check.question(self.now_s):
+    def check_layouts(self) -> None:
+        if question := self.layout_check.question(self.now_s):
             self.outbox.append(("MessageFormatRequest", question))
-        if not self._check.answered:
-            return "waiting for PX4: are it and the XRCE-DDS agent running, in this domain and namespace?"
-        if not self._check.passed:
-            return "checking message layouts"
-        if silent := [str(self.layouts[name].topic) for name in self._streams if name not in self.latest]:
-            return f"PX4 answers, but has sent nothing on {', '.join(silent)}"
-        return None
+
+    def silent(self, longer_than_s: float = math.inf) -> list[str]:
+        """The needed topics that have never come, or not for this much vehicle time."""
+        return [
+            str(self.layouts[name].topic)
+            for name in self._streams
+            if name not in self._heard_s or self.vehicle_s - self._heard_s[name] > longer_than_s
+        ]
 
     def fault(self) -> str | None:
         """Why this autopilot must never be flown by this node."""
-        if self._check.passed and "VehicleStatus" in self.latest:
+        if self.layout_check.passed and "VehicleStatus" in self.latest:
             found = int(self.latest["VehicleStatus"]["vehicle_type"])
-            if found and found != self._vehicle_type:
+            if found and found != self.vehicle_type:
                 return (
-                    f"this node flies a {self._vehicle_type.name.lower()}, but PX4 is a {describe(VehicleType, found)}"
+                    f"this node flies a {self.vehicle_type.name.lower()}, but PX4 is a {describe(VehicleType, found)}"
                 )
-        return self._check.mismatch
+        return self.layout_check.mismatch
 
     def heartbeat(self) -> None:
         if self.now_s - self._heartbeat_s >= _HEARTBEAT_S:
@@ -102,8 +129,10 @@ class Autopilot:
         self.heartbeat()
 
     def request_mode(self, mode: Mode) -> None:
-        main, sub = CUSTOM_MODES[mode]
-        self._request(CommandId.SET_MODE, mode, param1=1, param2=main, param3=sub)
+        self._request(CommandId.SET_NAV_STATE, mode, param1=mode)
+
+    def take_mode_refusal(self) -> bool:
+        return self._results.pop(CommandId.SET_NAV_STATE, Result.ACCEPTED) != Result.ACCEPTED
 
     def request_arming(self) -> None:
         self._request(CommandId.ARM, "arm", param1=1)
@@ -117,12 +146,12 @@ class Autopilot:
         if self.now_s - self._sent_s.get(purpose, -math.inf) < _RESEND_S:
             return
         self._sent_s[purpose] = self.now_s
-        system = self.latest["VehicleStatus"]["system_id"]
+        system = self.system_id
         ids = {
             "target_system": system,
             "target_component": 1,
             "source_system": system,
-            "source_component": COMPANION_COMPONENT,
+            "source_component": self._component,
         }
         payload = self.layouts["VehicleCommand"].pack(command=command, from_external=True, **ids, **params)
         self.outbox.append(("VehicleCommand", payload))

@@ -48,20 +48,6 @@ class Result(IntEnum):
     CANCELLED = 6
 
 
-# SET_MODE's param2 and param3.
-CUSTOM_MODES = {
-    Mode.ALTITUDE: (2, 0),
-    Mode.POSITION: (3, 0),
-    Mode.TAKEOFF: (4, 2),
-    Mode.HOLD: (4, 3),
-    Mode.MISSION: (4, 4),
-    Mode.RETURN: (4, 5),
-    Mode.LAND: (4, 6),
-    Mode.OFFBOARD: (6, 0),
-    Mode.STABILIZED: (7, 0),
-}
-
-
 def describe(kind: type[IntEnum], value: int) -> str:
     names = {member.value: member.name for member in kind}
     return names.get(value, f"number {value}").lower().replace("_", " ")

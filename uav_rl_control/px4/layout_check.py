@@ -15,6 +15,7 @@ class LayoutCheck:
         self._waiting = list(dict.fromkeys(["FailsafeFlags", *messages]))
         self._asked_s = -float("inf")
         self.answered = False
+        self.matched: list[str] = []
         self.mismatch: str | None = None
 
     @property
@@ -28,12 +29,14 @@ class LayoutCheck:
         self._asked_s = now_s
         return self._layouts["MessageFormatRequest"].pack(protocol_version=1, topic_name=list(self._topic_name()))
 
-    def receive(self, response: Message) -> None:
+    def receive(self, response: Message, now_s: float) -> float | None:
+        """Returns the round trip, if this answers the question."""
         if self.passed or response["topic_name"].tobytes() != self._topic_name():
-            return
+            return None
+        round_trip_s = min(now_s - self._asked_s, _RETRY_S)
         self.answered, name, found = True, self._waiting[0], int(response["message_hash"])
         if response["success"] and found == self._layouts[name].px4_hash:
-            self._waiting.pop(0)
+            self.matched.append(self._waiting.pop(0))
             self._asked_s = -float("inf")
         elif response["success"] and (firmware := releases_with_hash(name, found)):
             self.mismatch = (
@@ -44,6 +47,7 @@ class LayoutCheck:
             self.mismatch = (
                 f"the firmware's {name} is that of none of the supported releases, PX4 {', '.join(RELEASES)}"
             )
+        return round_trip_s
 
     def _topic_name(self) -> bytes:
         return self._layouts[self._waiting[0]].unversioned_topic.encode().ljust(_TOPIC_NAME_BYTES, b"\0")

@@ -18,9 +18,25 @@ class Route(NamedTuple):
 
 
 TORQUE = Route("thrust_and_torque", ("VehicleThrustSetpoint", "VehicleTorqueSetpoint"))
+RATES = Route("body_rate", ("VehicleRatesSetpoint",))
 ATTITUDE = Route("attitude", ("VehicleAttitudeSetpoint",))
 # With `position` set instead, PX4's mode manager would overwrite these setpoints.
 LATERAL = Route("velocity", ("FixedWingLateralSetpoint", "FixedWingLongitudinalSetpoint"))
+
+# The fields that must be finite.
+REQUIRED_FIELDS = {
+    "VehicleThrustSetpoint": ("xyz",),
+    "VehicleTorqueSetpoint": ("xyz",),
+    "VehicleRatesSetpoint": ("roll", "pitch", "yaw", "thrust_body"),
+    "VehicleAttitudeSetpoint": ("q_d", "thrust_body"),
+    "FixedWingLateralSetpoint": ("lateral_acceleration",),
+    "FixedWingLongitudinalSetpoint": ("height_rate", "equivalent_airspeed"),
+}
+
+
+def body_rates(thrust: float, rate_flu_rad_s: Array) -> Setpoint:
+    roll, pitch, yaw = swap_frd_flu(rate_flu_rad_s)
+    return [("VehicleRatesSetpoint", {"roll": roll, "pitch": pitch, "yaw": yaw, "thrust_body": (0.0, 0.0, -thrust)})]
 
 
 def thrust_and_torque(thrust: float, torque_flu: Array) -> Setpoint:

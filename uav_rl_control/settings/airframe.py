@@ -13,6 +13,9 @@ Vector = tuple[float, float, float]
 @dataclass(frozen=True, kw_only=True)
 class _Airframe:
     name: str = setting(REQUIRED, "The name that models and recordings refer to")
+    source: Literal["simulator", "estimated", "identified"] = setting(
+        REQUIRED, "simulator; estimated, for a real vehicle; or identified, where measured in its own flights"
+    )
     gazebo_model: str | None = setting(None, "PX4's Gazebo model of this vehicle, where it has one")
     gear_height_m: float = setting(0.2, "Height of the centre above the ground at rest", 0, 2)
 
@@ -28,6 +31,7 @@ class Quadrotor(_Airframe):
         REQUIRED, "Angular acceleration for one unit of PX4's torque in hover: roll, pitch, yaw", 1, 5000
     )
     motor_lag_s: float = setting(REQUIRED, "Time constant of the motors", 0.002, 0.3)
+    rate_lag_s: float = setting(0.05, "Time constant of roll and pitch rate under PX4's rate controller", 0.01, 0.5)
     delay_s: float = setting(0.012, "Time from a sensor sample to the motor command that answers it", 0, 0.1)
     motor_idle: float = setting(0.0, "Rotor speed at zero command, as a share of full speed", 0, 0.5)
     thrust_exponent: float = setting(2.0, "Force grows as rotor speed to this power", 1, 2)

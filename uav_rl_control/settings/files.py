@@ -68,11 +68,13 @@ class _Loader(yaml.SafeLoader):
 def read_yaml(path: Path) -> object:
     if path.stat().st_size > MAX_YAML_BYTES:
         raise InputError(f"larger than the limit of {MAX_YAML_BYTES // 1_000_000} MB")
+    data = path.read_bytes()
     try:
-        return yaml.load(path.read_bytes(), _Loader)
+        return yaml.load(data, _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"line {line}: not valid YAML: {error.problem}") from None
+        pasted = "; the file has a no-break space, as text pasted from a page may" if "\xa0".encode() in data else ""
+        raise InputError(f"line {line}: not valid YAML: {error.problem}{pasted}") from None
     except yaml.YAMLError:
         raise InputError("not UTF-8 text; save it as UTF-8") from None
     except RecursionError:
@@ -85,5 +87,6 @@ def parse_kind(kinds: Mapping[str, type[T]], data: object) -> T:
         raise InputError(f"expected keys and values, starting with kind: {' or '.join(kinds)}")
     kind = data.get("kind")
     if not isinstance(kind, str) or kind not in kinds:
-        raise SettingError("kind", f"{'missing' if kind is None else 'unknown'}; choose from {', '.join(kinds)}")
+        cause = "missing" if kind is None else f"{str(kind)[:40]!r} is unknown"
+        raise SettingError("kind", f"{cause}; choose from {', '.join(kinds)}")
     return parse(kinds[kind], data)

@@ -1,6 +1,7 @@
 """Model files: named arrays and a JSON description in one .npz, never a pickle."""
 
 import json
+import os
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -48,6 +49,8 @@ def save_model(model: Model, path: Path) -> None:
     partial = path.with_name(f"{path.name}.partial")
     with partial.open("wb") as file:
         np.savez_compressed(file, about=about, **model.arrays)  # type: ignore[arg-type]
+        file.flush()
+        os.fsync(file.fileno())  # a companion usually ends by losing its power
     partial.replace(path)
 
 

@@ -1,6 +1,7 @@
 """The settings of the nodes that fly. Each is a ROS parameter."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from uav_rl_control.geometry.geodesy import Geodetic
 from uav_rl_control.settings.schema import setting
@@ -14,12 +15,32 @@ class MissionSettings:
     controller: str = setting("", "The controller; left empty, the scenario kind's default")
     simulator: str = setting("", "The simulator's name, for the report")
     real_time_factor: float = setting(1.0, "Simulated seconds for each real one; only simulators read it", 0.05, 10)
+    vehicle: str = setting("", "On a real aircraft, the one vehicle that the recorder and the display cover")
     bag: str = setting("", "The folder that the recorder creates")
 
 
 @dataclass(frozen=True)
 class PilotSettings:
-    autostart: bool = setting(False, "Arm and fly without waiting for the start service; simulation launches set it")
+    simulation: bool = setting(False, "The vehicle is simulated: it may be armed, and nothing learned is kept")
+    autostart: bool = setting(False, "In simulation, arm and fly without waiting for the start service")
+    output: Literal["auto", "rates", "torque"] = setting(
+        "auto", "What a quadrotor sends; auto is rates, but torque in simulation"
+    )
+    shadow: bool = setting(False, "Compute and record everything, but command and save nothing")
+    px4_params: str = setting("", "A file of the vehicle's PX4 parameters, to be checked")
+    state_dir: str = setting("", "Where learned weights are kept; by default ~/.local/state/uav_rl_control")
+    guardian_silence_s: float = setting(
+        0.06, "The guardian steps in when a quadrotor's setpoints stop for this long", 0.04, 0.5
+    )
+    max_tilt_deg: float = setting(60.0, "Envelope: tilt, or a plane's bank", 20, 80)
+    max_rate_deg_s: float = setting(400.0, "Envelope: a quadrotor's body rate", 50, 1000)
+    max_oscillation_deg_s: float = setting(70.0, "Envelope: a quadrotor's rate error, rms over a second", 5, 500)
+    max_height_m: float = setting(
+        120.0, "Envelope: height above the map's origin; in simulation, above the scenario's", 2, 5000
+    )
+    geofence_m: float = setting(
+        500.0, "Envelope: distance from the map's origin; in simulation, beyond the scenario's", 2, 1e5
+    )
     start_timeout_s: float = setting(90.0, "Give up if PX4 has not connected, armed or taken off in this time", 1, 3600)
     state_timeout_s: float = setting(0.5, "Hand back to PX4 when its state is this old", 0.05, 10)
     sensor_timeout_s: float = setting(0.5, "Stop and hover when the obstacle tracks are this old", 0.05, 10)

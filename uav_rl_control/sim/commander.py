@@ -2,12 +2,15 @@
 
 import math
 
-from uav_rl_control.px4.constants import CUSTOM_MODES, FORCE_DISARM, CommandId, Mode, Result
+from uav_rl_control.px4.constants import FORCE_DISARM, CommandId, Mode, Result
 from uav_rl_control.px4.layouts import Message
 
-OFFBOARD_LOSS_S = 1.0  # COM_OF_LOSS_T
+DEFAULT_PARAMETERS = {"COM_OF_LOSS_T": 1.0, "COM_OBL_RC_ACT": 0.0}
+_LOSS_ACTIONS = (Mode.POSITION, Mode.ALTITUDE, Mode.STABILIZED, Mode.RETURN, Mode.LAND, Mode.HOLD)
 _DISARM_AFTER_LANDING_S, _DISARM_WITHOUT_TAKEOFF_S = 2.0, 10.0
-_MODES = {numbers: mode for mode, numbers in CUSTOM_MODES.items()}
+# SET_MODE's param2 and param3.
+_MODES = {(2, 0): Mode.ALTITUDE, (3, 0): Mode.POSITION, (6, 0): Mode.OFFBOARD, (7, 0): Mode.STABILIZED}
+_MODES |= {(4, 2): Mode.TAKEOFF, (4, 3): Mode.HOLD, (4, 4): Mode.MISSION, (4, 5): Mode.RETURN, (4, 6): Mode.LAND}
 _COMMAND_MODES = {CommandId.TAKEOFF: Mode.TAKEOFF, CommandId.LAND: Mode.LAND, CommandId.RETURN: Mode.RETURN}
 # PX4 obeys the first flag that is set.
 _FLAGS = ("position", "velocity", "acceleration", "attitude", "body_rate", "thrust_and_torque", "direct_actuator")
@@ -20,6 +23,8 @@ class Commander:
         self.landed = not airborne
         self.intended = Mode.HOLD
         self.position_valid = airborne
+        self.has_global_position, self.has_transmitter = True, False
+        self.parameters = dict(DEFAULT_PARAMETERS)
         self.offboard_flag: str | None = None
         self.takeoff_altitude_m = math.nan
         self.now_s = self._armed_s = self._flying_s = 0.0
@@ -27,7 +32,7 @@ class Commander:
 
     @property
     def offboard_available(self) -> bool:
-        return self.offboard_flag is not None and self.now_s - self._heartbeat_s < OFFBOARD_LOSS_S
+        return self.offboard_flag is not None and self.now_s - self._heartbeat_s < self.parameters["COM_OF_LOSS_T"]
 
     @property
     def failsafe(self) -> bool:
@@ -36,7 +41,10 @@ class Commander:
     @property
     def mode(self) -> Mode:
         """Offboard resumes by itself when the heartbeat returns."""
-        return Mode.RETURN if self.failsafe else self.intended
+        if not self.failsafe:
+            return self.intended
+        action = _LOSS_ACTIONS[int(self.parameters["COM_OBL_RC_ACT"])]
+        return next(filter(self._can_run, (action, Mode.RETURN, Mode.LAND, Mode.DESCEND)))
 
     def heartbeat(self, message: Message, age_s: float) -> None:
         self.offboard_flag = next((flag for flag in _FLAGS if message[flag]), None)
@@ -57,9 +65,11 @@ class Commander:
             mode = next((mode for mode in Mode if mode == message["param1"]), None)
         else:
             mode = _COMMAND_MODES.get(command)  # type: ignore[call-overload]
-        if mode is None:
-            return Result.UNSUPPORTED
-        if self.armed and not self._can_run(mode):  # disarmed, any mode is accepted
+        return Result.UNSUPPORTED if mode is None else self.select(mode)
+
+    def select(self, mode: Mode) -> Result:
+        """By a command, or by the pilot's switch. Disarmed, any mode is accepted."""
+        if self.armed and not self._can_run(mode):
             return Result.TEMPORARILY_REJECTED
         self.intended = mode
         return Result.ACCEPTED
@@ -74,10 +84,15 @@ class Commander:
             self._disarm_if(now_s - self._armed_s > _DISARM_WITHOUT_TAKEOFF_S)
 
     def _can_run(self, mode: Mode) -> bool:
-        if mode is Mode.OFFBOARD:
-            return self.offboard_available
-        # There is no transmitter and no mission.
-        return mode is Mode.LAND or (mode in (Mode.HOLD, Mode.RETURN, Mode.TAKEOFF) and self.position_valid)
+        located = self.position_valid
+        return {
+            Mode.OFFBOARD: self.offboard_available,
+            **dict.fromkeys((Mode.HOLD, Mode.RETURN), located and self.has_global_position),
+            **dict.fromkeys((Mode.TAKEOFF, Mode.LAND), located),
+            Mode.POSITION: located and self.has_transmitter,
+            **dict.fromkeys((Mode.ALTITUDE, Mode.STABILIZED, Mode.MANUAL, Mode.ACRO), self.has_transmitter),
+            Mode.DESCEND: True,
+        }.get(mode, False)
 
     def _arm(self) -> Result:
         if not self.armed:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 
 from uav_rl_control.flight.briefing import Briefing
 from uav_rl_control.flight.crew import make_pilot
+from uav_rl_control.flight.guardian import Guardian
+from uav_rl_control.flight.pilot import Pilot
 from uav_rl_control.flight.program import IDLE_STEP_S, Packet, Program, Topic
 from uav_rl_control.px4.layouts import DEFAULT_RELEASE
 from uav_rl_control.settings.mission import AnyMission
@@ -12,7 +14,7 @@ from uav_rl_control.settings.pilot import PilotSettings
 from uav_rl_control.sim.builtin import BuiltinSimulator
 
 _EPOCH_NS = 10**9  # a bag's times must be positive
-AUTOSTART = PilotSettings(autostart=True)
+AUTOSTART = PilotSettings(simulation=True, autostart=True)
 Tap = Callable[[int, Packet], Sequence[Packet]]
 
 
@@ -49,14 +51,24 @@ class Lockstep:
             make_pilot(Briefing(mission, name, settings, release, "", "built-in", mission_only))
             for name in mission.scenario.vehicles
         ]
+        self.guardians = [Guardian(pilot.briefing) for pilot in self.pilots]
+        self.running: list[Pilot | Guardian] = []  # one that is taken out has died, or frozen
         self.tap: Tap = lambda now_ns, packet: (packet,)
         self.now_ns = _EPOCH_NS
-        self._simulator_mail = Mailbox(self.simulator)
-        self._pilot_mail = {pilot: Mailbox(pilot) for pilot in self.pilots}
         self._listeners: dict[Topic, list[deque[bytes]]] = {}
-        for mailbox in (self._simulator_mail, *self._pilot_mail.values()):
-            for topic, queue in mailbox.queues.items():
-                self._listeners.setdefault(topic, []).append(queue)
+        self._mail: dict[Program, Mailbox] = {}
+        self._subscribe(self.simulator)
+        self.start(*self.pilots, *self.guardians)
+
+    def _subscribe(self, program: Program) -> None:
+        self._mail[program] = Mailbox(program)
+        for topic, queue in self._mail[program].queues.items():
+            self._listeners.setdefault(topic, []).append(queue)
+
+    def start(self, *programs: Pilot | Guardian) -> None:
+        for program in programs:
+            self._subscribe(program)
+            self.running.append(program)
 
     def post(self, packets: Sequence[Packet]) -> None:
         for packet in packets:
@@ -66,13 +78,8 @@ class Lockstep:
 
     def tick(self) -> None:
         self.now_ns += round(self.simulator.tick_s * 1e9)
-        self.post(self._simulator_mail.step(self.now_ns))
-        for pilot in self.pilots:
-            mailbox = self._pilot_mail[pilot]
+        self.post(self._mail[self.simulator].step(self.now_ns))
+        for pilot in self.running:
+            mailbox = self._mail[pilot]
             if mailbox.queues[pilot.trigger] or self.now_ns - mailbox.stepped_ns >= IDLE_STEP_S * 1e9:
                 self.post(mailbox.step(self.now_ns))
-
-    def run(self, until: Callable[[], object]) -> None:
-        """Until the condition holds or the flight ends."""
-        while not until() and self.world.ending is None:
-            self.tick()

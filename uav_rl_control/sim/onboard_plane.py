@@ -97,7 +97,7 @@ class OnboardPlane:
             if commander.armed and height > self._height_m - _ACCEPTANCE_M:
                 commander.intended = Mode.HOLD
         climb = climb_rate_m_s((_RETURN_HEIGHT_M if mode is Mode.RETURN else self._height_m) - height, self._plane)
-        if mode is Mode.LAND:
+        if mode in (Mode.LAND, Mode.DESCEND):
             roll, climb = roll * (height > 10), -1.0
         if self.model.grounded:
             self._attitude = Attitude(0.0, 0.2, 1.0) if mode is Mode.TAKEOFF else Attitude(0.0, -0.2, 0.0)

@@ -93,7 +93,7 @@ class OnboardQuadrotor:
         return [message for each, message in self._intruders if each == name]
 
     def _navigate(self, commander: Commander, state: State) -> None:
-        descending = commander.mode is Mode.LAND
+        descending = commander.mode in (Mode.LAND, Mode.DESCEND)
         if commander.mode is Mode.TAKEOFF and commander.armed:
             self._target_m = self._home_m + _TAKEOFF_HEIGHT_M * UP
             if state.position_m[2] > self._target_m[2] - 0.3:
@@ -103,6 +103,8 @@ class OnboardQuadrotor:
             high = state.position_m[2] > _RETURN_HEIGHT_M - 1
             self._target_m = (self._home_m if high or descending else self._target_m) * (1 - UP) + _RETURN_HEIGHT_M * UP
         velocity = self._cascade.velocity(state, self._target_m)
+        if commander.mode in (Mode.ALTITUDE, Mode.STABILIZED, Mode.DESCEND):  # level, with the sticks centred
+            velocity[:2] = state.velocity_m_s[:2]
         if descending:
             velocity[2] = -_LAND_SPEED_M_S
         if not commander.armed or (self.model.grounded and commander.mode is not Mode.TAKEOFF):

@@ -152,9 +152,9 @@ class StandIn:
         self._report(
             "FailsafeFlags",
             local_position_invalid=not commander.position_valid,
-            global_position_invalid=not commander.position_valid,
+            global_position_invalid=not (commander.position_valid and commander.has_global_position),
             offboard_control_signal_lost=not commander.offboard_available,
-            manual_control_signal_lost=True,
+            manual_control_signal_lost=not commander.has_transmitter,
         )
 
     def _publish_state(self, state: State) -> None:

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from uav_rl_control.avoidance.obstacles import SENSING_RANGE_M, Field, Obstacles
-from uav_rl_control.flight.messages import pack_table
+from uav_rl_control.flight.guardian import WATCHING
+from uav_rl_control.flight.messages import pack_table, unpack_text
 from uav_rl_control.flight.program import Packet
 from uav_rl_control.flight.status import Phase, Status
 from uav_rl_control.flight.topics import VehicleTopics, ending_topic, truth_topic
@@ -42,10 +43,11 @@ class World:
         self._events = deque(sorted(scenario.events if self._quadrotor else (), key=lambda event: event.at_s))
         self._rng = np.random.default_rng([scenario.seed, 2])
         self._truth, self._ending = truth_topic(namespace), ending_topic(namespace)
-        self._announced = False
+        self.ending: Status | None = None
         self._status_of = {each.status: number for number, each in enumerate(self.vehicles)}
         self._sender_of = {} if self._quadrotor else {each.radio_out: each for each in self.vehicles}
-        self.inputs = [*self._status_of, *self._sender_of]
+        self._guarded = dict(zip((each.guardian for each in self.vehicles), scenario.vehicles, strict=True))
+        self.inputs = [*self._status_of, *self._guarded, *self._sender_of]
         self.outputs = [
             self._truth,
             self._ending,
@@ -63,9 +65,7 @@ class World:
         """Minus infinity until the first vehicle begins its mission."""
         return self.time_s - self._began_s
 
-    @property
-    def ending(self) -> Status | None:
-        """How the flight ended, once it has."""
+    def _verdict(self) -> Status | None:
         failures = [
             f"{name}: {status.detail}"
             for name, status in zip(self._scenario.vehicles, self.statuses, strict=True)
@@ -83,6 +83,10 @@ class World:
             if self._status_of[topic] == 0 and status.phase is Phase.MISSION:
                 self._began_s = min(self._began_s, self.time_s)
             return
+        if topic in self._guarded:
+            if (said := unpack_text(payload)) != WATCHING:
+                self.mishap = self.mishap or f"{self._guarded[topic]}: the guardian stepped in: {said}"
+            return
         link = self._scenario.link
         for receiver in self.vehicles:
             if receiver is not self._sender_of[topic] and self._rng.random() >= link.loss:
@@ -96,8 +100,8 @@ class World:
 
     def deliveries(self) -> list[Packet]:
         packets = []
-        if not self._announced and (ending := self.ending):
-            self._announced = True
+        if self.ending is None and (ending := self._verdict()):
+            self.ending = ending
             packets.append((self._ending, ending.pack()))
         while self._delayed and self._delayed[0][0] <= self.time_s + 1e-9:
             packets.append(heapq.heappop(self._delayed)[2])

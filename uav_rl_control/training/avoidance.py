@@ -54,7 +54,7 @@ def random_scenes(rng: np.random.Generator, count: int) -> Obstacles:
 
 def fly(critic: CollisionCritic, scenes: Obstacles, rng: np.random.Generator, learn: bool) -> Outcome:
     count = len(scenes.shape)
-    guidance = Guidance(critic, (count,))
+    guidance = Guidance(critic, np.zeros((count, 3)))
     position, velocity, acceleration = np.tile(_START, (count, 1)), np.zeros((count, 3)), np.zeros((count, 3))
     arrived, least = np.zeros(count, dtype=bool), np.full(count, np.inf)
     earlier, seen = np.zeros(0), np.zeros(scenes.shape.shape, dtype=bool)
@@ -102,6 +102,7 @@ def train(settings: AvoidanceTraining, progress: Progress = silent) -> Model:
         progress((done + count) / settings.episodes, f"median clearance {curve[-1][2]:.2f} m")
     about = {
         "kind": "avoidance",
+        "source": "simulator",
         "airframe": "point mass",
         "training": asdict(settings),
         "scores": score(critic, scoring),

@@ -115,7 +115,13 @@ def train(settings: FormationTraining, plane: Plane, band_m: tuple[float, float]
     for index, layer in enumerate(linears):
         arrays[f"weight_{index}"] = layer.weight.detach().numpy().T.astype(float)
         arrays[f"bias_{index}"] = layer.bias.detach().numpy().astype(float)
-    about = {"kind": "formation", "airframe": plane.name, "band_m": list(band_m), "training": asdict(settings)}
+    about = {
+        "kind": "formation",
+        "source": "simulator",
+        "airframe": plane.name,
+        "band_m": list(band_m),
+        "training": asdict(settings),
+    }
     policies: dict[str, Policy] = {
         "dqn": QNetwork(Model(about, arrays), plane, band_m).decide,
         "classical": partial(guide, band_m=band_m, plane=plane),

@@ -1,0 +1,97 @@
+"""The processes on one real aircraft's companion computer. Nothing here arms, takes off or isolates the network."""
+
+import dataclasses
+import re
+from pathlib import Path
+
+from uav_rl_control.flight.crew import check_mission
+from uav_rl_control.flight.topics import VehicleTopics, join
+from uav_rl_control.launching.plan import PILOT_NODES, Plan, Workspace, check_ros, pilot_settings
+from uav_rl_control.launching.process import GRACE_S, Process, RosNode, Tool
+from uav_rl_control.launching.px4_install import find_agent
+from uav_rl_control.px4.layouts import DEFAULT_RELEASE
+from uav_rl_control.px4.parameters import read_parameters
+from uav_rl_control.settings.files import blaming
+from uav_rl_control.settings.launch import VehicleOptions
+from uav_rl_control.settings.mission import AnyMission, load_mission
+from uav_rl_control.settings.schema import InputError, SettingError
+
+_ULOG_MAGIC = b"ULog"
+
+
+def _px4_parameters(path: Path) -> dict[str, float]:
+    with blaming(path), path.open("rb") as file:
+        is_ulog = file.read(len(_ULOG_MAGIC)) == _ULOG_MAGIC
+    if not is_ulog:
+        return read_parameters(path)
+    try:
+        from uav_rl_control.analysis.ulog import logged_parameters  # a ROS install has no pyulog
+    except ModuleNotFoundError:
+        raise InputError(f"{path}: reading a ULog needs `pip install pyulog`") from None
+    return logged_parameters(path)
+
+
+def _agent_arguments(link: str) -> tuple[str, ...] | None:
+    if link == "none":
+        return None
+    if udp := re.fullmatch(r"udp:(\d{1,5})", link):
+        return find_agent(), "udp4", "-p", udp[1]
+    device, baud = re.fullmatch(r"(.*?)(?::(\d+))?", link).groups("921600")  # type: ignore[union-attr]
+    if not Path(device).is_char_device():
+        raise SettingError("link", f"{link!r} is not a serial device; give /dev/ttyAMA0[:BAUD], udp:PORT or none")
+    return find_agent(), "serial", "--dev", device, "-b", baud
+
+
+def _mission(options: VehicleOptions) -> tuple[AnyMission, str]:
+    quadrotor = options.role == "quadrotor"
+    if not quadrotor and not options.scenario:
+        raise SettingError("scenario", "missing; every aircraft of a formation needs the same scenario file")
+    vehicle = options.vehicle and (
+        str(path.resolve()) if (path := Path(options.vehicle).expanduser()).is_file() else options.vehicle
+    )
+    mission = load_mission(options.scenario or "hover", options.controller, vehicle=vehicle or None)
+    name = "quad" if quadrotor else "leader" if options.role == "leader" else f"follower_{options.number}"
+    if name not in mission.scenario.vehicles:
+        raise InputError(f"{options.scenario}: has no {name}, only {', '.join(mission.scenario.vehicles)}")
+    check_mission(mission)
+    return mission, name
+
+
+def prepare(options: VehicleOptions, out: str) -> tuple[Workspace, VehicleTopics, str]:
+    mission, name = _mission(options)
+    settings = dataclasses.replace(pilot_settings(options), simulation=False, autostart=False, shadow=options.shadow)
+    source = options.px4_params or settings.px4_params
+    parameters = _px4_parameters(Path(source).expanduser()) if source else None
+    check_ros(options)
+    workspace = Workspace(mission, options, out)
+    if parameters is not None:
+        checked = workspace.folder / "px4.params"
+        checked.write_text("".join(f"{key},{value}\n" for key, value in parameters.items()))
+        settings = dataclasses.replace(settings, px4_params=str(checked))
+    workspace.write_parameters(settings, vehicle=name)
+    return workspace, VehicleTopics(options.namespace, name, DEFAULT_RELEASE), name
+
+
+def plan_doctor(options: VehicleOptions, out: str) -> RosNode:
+    workspace, topics, _ = prepare(options, out)
+    return workspace.node("doctor", topics.namespace)
+
+
+def plan_vehicle(options: VehicleOptions) -> Plan:
+    agent = _agent_arguments(options.link)
+    workspace, topics, name = prepare(options, options.out)
+    # With no simulator between them, the aircraft share one radio topic.
+    radio = tuple(f"{topic.name}:={join(options.namespace, 'radio')}" for topic in (topics.radio_in, topics.radio_out))
+    processes: list[Process] = [Tool("agent", agent, workspace.folder / "agent.log", respawn=True)] if agent else []
+    helpers = ("recorder", "display") if options.record else ("display",)
+    processes += [workspace.node(helper, topics.namespace, essential=False, remaps=radio) for helper in helpers]
+    if not options.shadow:
+        processes.append(workspace.node("guardian", topics.namespace, grace_s=GRACE_S))
+    processes.append(
+        workspace.node(PILOT_NODES.get(name, "formation"), topics.namespace, grace_s=GRACE_S, remaps=radio)
+    )
+    doing = "Shadowing" if options.shadow else "Standing by on"
+    greeting = (
+        f"{doing} {workspace.mission.airframe.name} as {name}. It never arms or takes off: select offboard in the air."
+    )
+    return Plan(processes, workspace.environment, workspace.out, greeting, simulated=False)
