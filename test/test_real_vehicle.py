@@ -85,7 +85,7 @@ def test_after_a_failure_it_takes_a_service_call_and_the_switch_to_engage_again(
     assert trial.wait(2).pilot.phase is Phase.FAILED
     assert trial.px4.commander.select(Mode.OFFBOARD) != 0
     assert trial.request("start") is None
-    assert trial.wait(1).px4.commander.select(Mode.OFFBOARD) == 0
+    assert trial.wait(2).px4.commander.select(Mode.OFFBOARD) == 0
     assert trial.wait(1).pilot.in_control
 
 
@@ -112,6 +112,34 @@ def test_torque_needs_an_identified_airframe_checked_parameters_and_a_quick_link
 
 def test_a_slow_serial_link_is_refused_for_rates_too(real):
     assert "921600 baud" in failures(real(airborne=False, scenario={"link": {"rate_hz": 20}}))["rate"]
+
+
+def test_a_link_that_worsens_after_the_bench_withdraws_offboard(real):
+    trial = real()
+    good, trial.px4.link = trial.px4.link, dataclasses.replace(trial.px4.link, rate_hz=20)
+    assert trial.wait(5).px4.commander.select(Mode.OFFBOARD) != 0
+    assert "of 40 needed" in trial.pilot.status.detail
+    trial.px4.link = good
+    assert trial.wait(4).px4.commander.select(Mode.OFFBOARD) == 0
+    assert trial.wait(1).pilot.in_control
+
+
+def test_start_flies_nowhere_without_a_goal_and_a_landing_can_be_taken_over(real):
+    trial = real()
+    trial.px4.commander.select(Mode.OFFBOARD)
+    assert trial.wait(1).request("start") == "the scenario has no goal inside the fence"
+    assert trial.request("land") is None
+    assert trial.wait(0.5).px4.commander.mode is Mode.LAND
+    trial.px4.commander.select(Mode.HOLD)
+    assert trial.wait(1).pilot.status == (Phase.RELEASED, "PX4 left its landing")
+
+
+def test_a_plane_engages_when_its_pilot_selects_offboard(real, real_airframe):
+    trial = real(real_airframe("rc_cessna"), scenario={"kind": "formation"})
+    assert "vehicle_command" not in to_px4(trial) and not trial.pilot.in_control
+    trial.px4.commander.select(Mode.OFFBOARD)
+    assert trial.wait(30).pilot.phase is Phase.GATHERING
+    assert trial.position[2] == pytest.approx(50, abs=2)
 
 
 def test_a_plane_refuses_an_origin_that_would_fly_it_into_the_ground(real, real_airframe):

@@ -1,4 +1,3 @@
-import resource
 import signal
 import subprocess
 import sys
@@ -10,7 +9,7 @@ import pytest
 from ros_user import Aircraft, able_to_throw, without
 
 from uav_rl_control.analysis.record import read_bag
-from uav_rl_control.bench.endurance import resident_mb
+from uav_rl_control.bench.endurance import the_disk_fills
 from uav_rl_control.flight.briefing import Briefing
 from uav_rl_control.flight.learned import LearnedState
 from uav_rl_control.px4.constants import Mode
@@ -29,15 +28,9 @@ def test_the_vehicle_survives_its_controllers_process(attach, scenario_file, how
     flown_faults.survives_its_controller(user, np.random.default_rng(0), how)
 
 
-def test_a_full_disk_stops_the_recording_but_not_the_flight(attach, scenario_file):
-    user = attach(scenario=scenario_file(duration_s=6))
-    Aircraft(user).saying('"mission"')
-    assert max(resident_mb(child.pid) for _, child in user.running.children) < 100
-    limit = (user.plan.out / "bag" / "bag_0.db3").stat().st_size + 100_000
-    resource.prlimit(user.child("recorder").pid, resource.RLIMIT_FSIZE, (limit, limit))
-    assert user.until(user.running.ended) == (user.plan.simulator, 0)
-    assert user.child("recorder").poll() == 1
-    assert len(read_bag(user.plan.out / "bag").topics["/fmu/out/vehicle_odometry"]) > 100
+def test_a_full_disk_stops_the_recording_but_not_the_flight():
+    figures = the_disk_fills(0)
+    assert not figures["fallbacks"] and figures["samples_kept"] > 100
 
 
 def test_a_real_vehicles_launch(attach, real_airframe, state_folder, tmp_path):

@@ -12,6 +12,7 @@ from rcl_interfaces.srv import DescribeParameters
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
+from uav_rl_control.bench.endurance import resident_mb
 from uav_rl_control.launching.isolation import applied
 from uav_rl_control.launching.simulation import plan_flight
 from uav_rl_control.settings.launch import LaunchOptions
@@ -73,6 +74,7 @@ def test_a_simulation_stays_on_loopback_whatever_the_shell_says(attach, monkeypa
     assert int(user.plan.environment["ROS_DOMAIN_ID"]) >= 50
     for _, child in user.running.children:
         assert bound_addresses(child.pid) == {"127.0.0.1"}
+        assert resident_mb(child.pid) < 100
     script = f". {user.plan.out}/run/attach.sh; echo $ROS_DOMAIN_ID $ROS_STATIC_PEERS"
     shown = subprocess.check_output(["sh", "-c", script], env={"ROS_STATIC_PEERS": "127.0.0.2"}, text=True)
     assert shown.split() == [user.plan.environment["ROS_DOMAIN_ID"]]

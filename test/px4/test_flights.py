@@ -1,8 +1,12 @@
+import signal
 import time
 
 import numpy as np
 import pytest
 from pymavlink import mavutil
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from ros_user import without
+from std_msgs.msg import String
 
 from uav_rl_control.analysis.record import read_bag, read_flight
 from uav_rl_control.avoidance.obstacles import Field
@@ -133,3 +137,38 @@ def test_followers_join_a_leader_on_its_own_px4_mission(fly, scenario_file, tmp_
 
     scenario = scenario_file("formation", duration_s=90, leader={"roll_deg": "external"})
     assert_formation_held(fly("formation", scenario, meanwhile=ground_station))
+
+
+def test_a_wrong_scenario_is_one_line_and_exit_2(launch, tmp_path):
+    with launch("quadrotor", "paper_formatoin") as process:
+        pass
+    assert process.returncode == 2
+    assert "paper_formatoin: no such file" in (tmp_path / "launch.log").read_text().splitlines()[-1]
+
+
+def test_an_interrupted_launch_stops_everything_and_reports(launch, tmp_path):
+    with launch("quadrotor", "paper_static") as process:
+        while "mission: flying" not in (tmp_path / "launch.log").read_text():
+            assert process.poll() is None
+            time.sleep(0.2)
+        process.send_signal(signal.SIGINT)
+    assert "stopped before it ended" in (tmp_path / "out" / "report.html").read_text()
+
+
+def test_obstacles_are_solid(attach, scenario_file):
+    """With no pilot, a moving sphere shoves the parked vehicle aside."""
+    sweeper = {"shape": "sphere", "center_m": [-4, 0, 0.2], "radius_m": 1, "velocity_m_s": [1, 0, 0]}
+    user = attach(
+        lambda plan: without(plan, "attitude", "guardian"),
+        scenario=scenario_file(obstacles=[sweeper]),
+        sim="gazebo",
+        headless=True,
+    )
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    user.wait(1)
+    user.node.create_publisher(String, "/flight/status", latched).publish(
+        String(data='{"phase": "mission", "detail": ""}')
+    )
+    user.wait(6)
+    quad, sphere = user.truth(user.time_s)[0][-1]
+    assert sphere[0] > 1 and norm(quad - sphere) > 1 and norm(quad[:2]) > 0.5

@@ -1,21 +1,26 @@
-"""Long healthy flights, in which nothing may drift, trip or grow."""
+"""Long healthy flights, in which nothing may drift, trip or grow, and one whose disk fills."""
 
 import dataclasses
 import json
 import re
+import resource
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
+from uav_rl_control.analysis.record import read_bag
 from uav_rl_control.attitude.actor_critic import Output
 from uav_rl_control.bench.injections import Figures
 from uav_rl_control.bench.trial import Trial
 from uav_rl_control.flight.messages import unpack_stamped
 from uav_rl_control.flight.status import Phase
+from uav_rl_control.launching.plan import Plan
 from uav_rl_control.launching.runner import Running
 from uav_rl_control.launching.simulation import plan_flight
 from uav_rl_control.settings.launch import LaunchOptions
@@ -24,6 +29,7 @@ from uav_rl_control.sim.lockstep import AUTOSTART
 
 _WIND = {"mean_m_s": (3, 0, 0), "gust_m_s": 3}
 _WARM_UP_S = 60.0
+_DISK_BYTES = 1_000_000
 
 
 def an_hour_in_gusts(output: Output, seed: int, minutes: int = 60) -> Figures:
@@ -47,14 +53,19 @@ def resident_mb(pid: int) -> float:
     return int(found[1]) * 1024 / 1e6 if found else np.nan
 
 
-def through_the_nodes(seed: int, seconds: float = 600.0) -> Figures:
+@contextmanager
+def _hovering(seed: int, seconds: float) -> Iterator[Plan]:
     with tempfile.TemporaryDirectory() as folder:
         scenario = Path(folder, "gusts.yaml")
         scenario.write_text(
             json.dumps({"kind": "quadrotor", "duration_s": seconds, "start_m": [0, 0, 10], "wind": _WIND})
         )
-        plan = plan_flight(LaunchOptions(str(scenario), seed=seed, out=f"{folder}/out", log_level="error"))
-        busy, sizes = subprocess.Popen([sys.executable, "-c", "while True: pass"]), []
+        yield plan_flight(LaunchOptions(str(scenario), seed=seed, out=f"{folder}/out", log_level="error"))
+
+
+def through_the_nodes(seed: int, seconds: float = 600.0) -> Figures:
+    sizes = []
+    with _hovering(seed, seconds) as plan, subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
         try:
             with Running(plan) as running:
                 began_s = time.monotonic()
@@ -64,10 +75,19 @@ def through_the_nodes(seed: int, seconds: float = 600.0) -> Figures:
                     time.sleep(1.0)
         finally:
             busy.kill()
-            busy.wait()
     memory = np.array(sizes or [[np.nan]])
-    return {
-        "fallbacks": ended != (plan.simulator, 0),
-        "growth_mb": (memory[-1] - memory[0]).max(),
-        "memory_mb": memory.max(),
-    }
+    growth_mb = (memory[-1] - memory[0]).max()
+    return {"fallbacks": ended != (plan.simulator, 0), "growth_mb": growth_mb, "memory_mb": memory.max()}
+
+
+def the_disk_fills(seed: int) -> Figures:
+    """The recorder's files may not grow past a size that it reaches in the air."""
+    with _hovering(seed, 10.0) as plan:
+        with Running(plan) as running:
+            recorder = next(child for process, child in running.children if process.name == "recorder")
+            resource.prlimit(recorder.pid, resource.RLIMIT_FSIZE, (_DISK_BYTES, _DISK_BYTES))
+            while not (ended := running.ended()):
+                time.sleep(0.2)
+            stopped = recorder.poll() == 1
+        kept = len(read_bag(plan.out / "bag").topics["/fmu/out/vehicle_odometry"])
+    return {"fallbacks": ended != (plan.simulator, 0), "samples_kept": kept * stopped}

@@ -121,6 +121,8 @@ def run(settings: BenchSettings) -> list[Row]:
             for row in judge(name, [each.result() for each in futures], targets)
         ]
     if not settings.quick:
+        kept: Targets = {"fallbacks": NEVER, "samples_kept": (">", 0)}
+        rows += judge("the disk fills while recording", [endurance.the_disk_fills(settings.seed)], kept)
         flat: Targets = {"fallbacks": NEVER, "growth_mb": ("<", 5), "memory_mb": ("<", 100)}
         rows += judge(
             "ten minutes through the nodes, beside a busy core", [endurance.through_the_nodes(settings.seed)], flat

@@ -10,7 +10,7 @@ from uav_rl_control.settings.schema import setting
 @dataclass(frozen=True)
 class BenchSettings:
     seed: int = setting(0, "Draws fresh cases", 0, 2**32 - 1)
-    quick: bool = setting(False, "Leave out the rows that take minutes")
+    quick: bool = setting(False, "Leave out the rows that take minutes or need ROS")
 
 
 class Row(NamedTuple):

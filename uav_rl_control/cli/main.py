@@ -70,7 +70,7 @@ def _parser() -> argparse.ArgumentParser:
 
     bench = command("bench", "measure against the project's targets")
     bench.add_argument("suite", choices=("missions", "faults"))
-    bench.add_argument("--quick", action="store_true", help="leave out the rows that take minutes")
+    bench.add_argument("--quick", action="store_true", help="leave out the rows that take minutes or need ROS")
     bench.add_argument("--seed", default="0", help="draws fresh cases")
     bench.add_argument("--json", type=Path, help="also write the rows to this file")
     return parser

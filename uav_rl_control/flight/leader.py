@@ -36,10 +36,10 @@ class LeaderPilot(PlanePilot):
             super()._obey(request)
 
     def _stand_by(self) -> None:
-        if self._external:
-            self._obey("start")
-        else:
+        if not self._external:
             super()._stand_by()
+        elif self.phase is Phase.READY:
+            self._obey("start")
 
     def _fly(self, state: State, tick: Tick) -> None:
         if self._external and self.phase is Phase.MISSION and not self.autopilot.armed:

@@ -69,7 +69,8 @@ class Pilot(ABC):
         self._phase_began_s, self._now_ns = 0.0, 0
         self._first_step_s: float | None = None
         self._state_heard_s = self._guardian_heard_s = self._telemetry_s = self._checked_s = -math.inf
-        self._guardian, self._awaited = WATCHING, ""
+        self._guardian, self._objected = WATCHING, ("", "")
+        self._autostart = self.settings.simulation and self.settings.autostart
         self._survey: Survey | None = None
         self._hand_over: tuple[HandOver, Status] | None = None
 
@@ -98,7 +99,7 @@ class Pilot(ABC):
             self._wait()
         elif self.in_control:
             self._watch(paused_s)
-        elif tick and self.phase in (Phase.READY, Phase.RELEASED):
+        elif tick and self.phase in (Phase.READY, Phase.RELEASED, Phase.DONE):
             self._stand_by()
         if self._hand_over:
             self._finish_hand_over(*self._hand_over)
@@ -213,41 +214,46 @@ class Pilot(ABC):
         if tick:
             self.state, self._state_heard_s = self._locate(local, tick), autopilot.now_s
             autopilot.vehicle_s = self.clock.time_s
-            if not self._cleared_to_fly:
-                autopilot.link.sample(tick, self.clock.time_s, autopilot.now_s)
+            autopilot.link.sample(tick, self.clock.time_s, autopilot.now_s)
         return tick
 
+    def _check_due(self) -> bool:
+        due = self.autopilot.now_s - self._checked_s >= _CHECK_S
+        self._checked_s = self.autopilot.now_s if due else self._checked_s
+        return due
+
+    def _objection(self) -> Finding | None:
+        return next((each for each in self.findings() if each.blocking and not each.ok), None)
+
     def _wait(self) -> None:
-        autopilot, settings = self.autopilot, self.settings
-        autopilot.check_layouts()
-        if autopilot.now_s - self._checked_s < _CHECK_S:
+        self.autopilot.check_layouts()
+        if not self._check_due():
             return
-        self._checked_s, waited_s = autopilot.now_s, autopilot.now_s - (self._first_step_s or 0.0)
-        awaited = next((each for each in self.findings() if each.blocking and not each.ok), None)
-        if awaited is None:
-            self._cleared_to_fly = True
-            # A node that is restarted in the air must not take the vehicle by itself.
-            starting = (
-                settings.simulation and settings.autostart and (self.briefing.mission_only or not autopilot.armed)
-            )
-            hint = "call the start service to fly" if settings.simulation else "select offboard in the air to engage"
-            self.enter(
-                Phase.READY, "" if starting else "shadowing: nothing will be commanded" if settings.shadow else hint
-            )
-            if starting:
-                self._obey("start")
-        elif autopilot.fault():
-            self.enter(Phase.FAILED, str(awaited))
-        elif settings.autostart and waited_s > settings.start_timeout_s:
-            self.enter(Phase.FAILED, f"gave up: {awaited}")
-        elif awaited.name in ("agent", "vehicle", "layouts", "topics") and waited_s < _CONNECTING_S:
+        objection, waited_s = self._objection(), self.autopilot.now_s - (self._first_step_s or 0.0)
+        if objection is None:
+            self._become_ready()
+        elif self.autopilot.fault():
+            self.enter(Phase.FAILED, str(objection))
+        elif self._autostart and waited_s > self.settings.start_timeout_s:
+            self.enter(Phase.FAILED, f"gave up: {objection}")
+        elif objection.name in ("agent", "vehicle", "layouts", "topics") and waited_s < _CONNECTING_S:
             self.enter(Phase.WAITING, "connecting to PX4")
-        elif awaited.name != self._awaited or awaited.name not in (
-            "rate",
-            "gaps",
-        ):  # whose figures change on every look
-            self._awaited = awaited.name
-            self.enter(Phase.WAITING, str(awaited))
+        elif (objection.name, objection.remedy) != self._objected:  # its measured figure changes on every look
+            self._objected = objection.name, objection.remedy
+            self.enter(Phase.WAITING, str(objection))
+
+    def _become_ready(self) -> None:
+        self._cleared_to_fly, self._objected = True, ("", "")
+        # A node that is restarted in the air must not take the vehicle by itself.
+        if self._autostart and (self.briefing.mission_only or not self.autopilot.armed):
+            self.enter(Phase.READY)
+            self._obey("start")
+        elif self.settings.shadow:
+            self.enter(Phase.READY, "shadowing: nothing will be commanded")
+        elif self.settings.simulation:
+            self.enter(Phase.READY, "call the start service to fly")
+        else:
+            self.enter(Phase.READY, "select offboard in the air to engage")
 
     def _stand_by(self) -> None:
         """PX4 lets a pilot select offboard only while a heartbeat comes.
@@ -255,7 +261,12 @@ class Pilot(ABC):
         None is sent while offboard is still the selected mode, or PX4 would go back to it from its failsafe unasked.
         """
         autopilot = self.autopilot
-        if not (autopilot.airborne and autopilot.position_valid and self.guarded):
+        real = not (self.settings.simulation or self.settings.shadow)
+        if real and not autopilot.offboard and self._check_due() and self._objection():
+            # A link that was good on the bench may not be now.
+            self._offering, self._checked_s = False, -math.inf
+            self.status = Status(Phase.WAITING)
+        elif not (autopilot.airborne and autopilot.position_valid and self.guarded):
             self._offering = False
         elif autopilot.offboard:
             if self._offering or (self.settings.shadow and self.phase_s > _SHADOW_PAUSE_S):
@@ -296,8 +307,10 @@ class Pilot(ABC):
             self._let_go(Status(Phase.FAILED, f"{then.detail}; PX4 refused every mode, so its own failsafe must act"))
         elif self.autopilot.offboard:
             self.enter(Phase.HANDING_OVER, f"{then.detail}; asking PX4 for {describe(Mode, hand_over.mode)}")
-        elif hand_over.mode is Mode.LAND and self.autopilot.armed:
+        elif hand_over.mode is Mode.LAND and self.autopilot.armed and self.autopilot.mode in (Mode.LAND, Mode.OFFBOARD):
             self.enter(Phase.HANDING_OVER, f"{then.detail}; PX4 is landing")
+        elif hand_over.mode is Mode.LAND and self.autopilot.armed and then.phase is Phase.DONE:
+            self._let_go(Status(Phase.RELEASED, "PX4 left its landing"))
         else:
             self._let_go(then)
 

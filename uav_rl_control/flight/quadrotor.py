@@ -114,8 +114,10 @@ class QuadrotorPilot(Pilot):
     def refusal(self, request: str) -> str | None:
         if request == "hold" and not self._lifted:
             return "not possible before lift-off"
-        if request == "start" and not self._allowed(np.array(self._scenario.goal_m or self._start_m)):
-            return "the scenario's goal is outside the fence"
+        if request == "start" and self.in_control and not self.settings.simulation:
+            goal = self._scenario.goal_m
+            if not (goal and self._allowed(np.array(goal))):
+                return "the scenario has no goal inside the fence"
         return super().refusal(request)
 
     def learned(self) -> Weights | None:
@@ -132,7 +134,8 @@ class QuadrotorPilot(Pilot):
 
     def take_control(self) -> None:
         assert self.state
-        self.learned()
+        if self.phase is Phase.RELEASED:
+            self.learned()
         super().take_control()
         self._lifted, self.control, self._oscillation = self.autopilot.airborne, None, OscillationMeter()
         # A floor above where it is handed the vehicle would throw it upwards.
