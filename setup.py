@@ -23,7 +23,7 @@ setup(
         (f"share/{PACKAGE}", ["package.xml"]),
         *map(shared, ("launch", "models", "config", "config/airframes", "config/scenarios", "config/px4")),
     ],
-    install_requires=["numpy>=1.21", "PyYAML>=5.4", "plotly>=6", "pyulog>=1.1"],
+    install_requires=["numpy>=1.21", "PyYAML>=5.4", "plotly>=6", "pyulog>=0.9"],
     extras_require={
         "train": ["torch>=2.4"],
         "dev": [
