@@ -60,5 +60,5 @@ $(VENV)/.ros: $(VENV)/.base requirements/$(ROS).txt
 
 $(VENV)/.dev: $(VENV)/.base requirements/constraints.txt
 	@echo "Installing torch and the test tools ..."
-	@$(PIP) --editable ".[train,dev]"
+	@$(PIP) --editable ".[train,bench,dev]"
 	@touch $@

@@ -2,6 +2,7 @@
 /**:
   ros__parameters:
     # What a quadrotor sends; auto is rates, but torque in simulation
+    weights: auto
     output: "auto"
     # A file of the vehicle's PX4 parameters, to be checked
     px4_params: ""

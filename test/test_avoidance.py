@@ -7,7 +7,7 @@ from uav_rl_control.avoidance.obstacles import Encounter, Field
 from uav_rl_control.cli.main import main
 from uav_rl_control.geometry.arrays import norm
 from uav_rl_control.settings.model_file import load_model
-from uav_rl_control.settings.scenario import Obstacle, Sway
+from uav_rl_control.settings.obstacles import Obstacle, Sway
 from uav_rl_control.training.avoidance import score
 
 SOLIDS = Field(

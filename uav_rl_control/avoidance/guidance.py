@@ -6,7 +6,7 @@ import numpy as np
 
 from uav_rl_control.avoidance.barrier import MAX_ACCELERATION_M_S2, Barrier, barrier
 from uav_rl_control.avoidance.critic import CollisionCritic
-from uav_rl_control.avoidance.obstacles import SENSING_RANGE_M, Encounter
+from uav_rl_control.avoidance.obstacles import SENSING_RANGE_M, Encounter, Obstacles, encounter
 from uav_rl_control.geometry.arrays import UP, Array, limit_norm, norm
 
 _POSITION_GAIN_PER_S, _VELOCITY_GAIN_PER_S = 1.2, 3.5
@@ -24,21 +24,25 @@ def safe_speed_m_s(speed_m_s: float) -> float:
 class Guidance:
     """observe() runs when the obstacles are seen anew, and acceleration() on every state sample."""
 
-    def __init__(self, critic: CollisionCritic, velocity_m_s: Array, pace: float = 1.0) -> None:
+    def __init__(self, critic: CollisionCritic, hull_m: float, velocity_m_s: Array, pace: float = 1.0) -> None:
         batch = velocity_m_s.shape[:-1]
-        self._critic, self._pace = critic, pace
+        self._critic, self._hull_m, self._pace = critic, hull_m, pace
         self._urgency = math.sqrt(pace)  # the position loop is far enough from the lags to be slowed less
         self._push, self._velocity_command = np.zeros((*batch, 3)), velocity_m_s
         self._barrier = Barrier(np.broadcast_to(UP, (*batch, 1, 3)), np.full((*batch, 1), -np.inf))
         self.risk = self.correction_m_s2 = np.zeros(batch)
+        self.clearance_m = np.full(batch, SENSING_RANGE_M)
 
-    def observe(self, met: Encounter, above_floor_m: Array, climb_m_s: Array) -> None:
+    def observe(self, obstacles: Obstacles, position_m: Array, velocity_m_s: Array, floor_m: float) -> Encounter:
+        met = encounter(obstacles, position_m, velocity_m_s, self._hull_m)
+        self.clearance_m = met.clearance_m.min(axis=-1, initial=SENSING_RANGE_M)
         seen = met.clearance_m < SENSING_RANGE_M
         risk, by_clearance, by_closing, by_passing = (value * seen for value in self._critic.evaluate(met))
         away = (_BY_CLOSING * by_closing - _BY_CLEARANCE * by_clearance)[..., None] * met.normal
         self._push = (away - _BY_PASSING * by_passing[..., None] * met.tangent).sum(axis=-2)
-        self._barrier = barrier(met, above_floor_m, climb_m_s)
+        self._barrier = barrier(met, position_m[..., 2] - floor_m, velocity_m_s[..., 2])
         self.risk = risk.max(axis=-1, initial=0.0)
+        return met
 
     def acceleration(self, to_goal_m: Array, velocity_m_s: Array, speed_m_s: float, dt_s: float) -> Array:
         direct = limit_norm(self._urgency * _POSITION_GAIN_PER_S * to_goal_m, speed_m_s)
@@ -49,6 +53,10 @@ class Guidance:
         wanted = limit_norm(
             self._pace * _VELOCITY_GAIN_PER_S * (self._velocity_command - velocity_m_s), MAX_ACCELERATION_M_S2
         )
-        safe = self._barrier.filter(wanted)
-        self.correction_m_s2 = norm(safe - wanted)
+        return self.guard(wanted)
+
+    def guard(self, wanted_m_s2: Array) -> Array:
+        """The last stage, for whatever made the acceleration."""
+        safe = self._barrier.filter(wanted_m_s2)
+        self.correction_m_s2 = norm(safe - wanted_m_s2)
         return safe

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uav_rl_control.geometry.arrays import UP, Array, clip, dot, norm, unit
-from uav_rl_control.settings.scenario import Obstacle
+from uav_rl_control.settings.obstacles import Obstacle
 
 SHAPES = ("sphere", "cylinder", "cone")
 SPHERE, CYLINDER, CONE = range(3)

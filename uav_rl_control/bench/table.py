@@ -1,16 +1,19 @@
 """A benchmark's rows, and how they are printed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from uav_rl_control.settings.schema import setting
+from uav_rl_control.settings.environment import MAX_SEED
+from uav_rl_control.settings.schema import SettingError, setting, suggest
 
 
 @dataclass(frozen=True)
 class BenchSettings:
-    seed: int = setting(0, "Draws fresh cases", 0, 2**32 - 1)
-    quick: bool = setting(False, "Leave out the rows that take minutes or need ROS")
+    seed: int = setting(0, "Draws fresh cases", 0, MAX_SEED)
+    quick: bool = setting(False, "Fewer cases, and none that take minutes or need ROS")
+    retrain: bool = setting(False, "Train the models anew, in place of scoring the stored ones")
+    only: str = setting("", "Run only these parts of the suite, separated by commas")
 
 
 class Row(NamedTuple):
@@ -20,6 +23,14 @@ class Row(NamedTuple):
     spread: str = ""
     target: str = ""
     met: bool | None = None  # None for a row with no target
+
+
+def run_parts(parts: Mapping[str, Callable[[BenchSettings], Iterable[Row]]], settings: BenchSettings) -> list[Row]:
+    names = settings.only.split(",") if settings.only else list(parts)
+    for name in names:
+        if name not in parts:
+            raise SettingError("only", f"this suite has no part {name!r}; {suggest(name, parts)}")
+    return [row for name in names for row in parts[name](settings)]
 
 
 def render(rows: Sequence[Row]) -> str:

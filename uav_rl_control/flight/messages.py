@@ -1,4 +1,4 @@
-"""The five standard messages that control loops use, as CDR bytes, so that they need no ROS."""
+"""The standard messages that control loops use, as CDR bytes, so that they need no ROS."""
 
 import json
 import struct
@@ -14,6 +14,7 @@ TABLE = "std_msgs/msg/Float64MultiArray"
 BLOB = "std_msgs/msg/UInt8MultiArray"
 VECTOR = "geometry_msgs/msg/Vector3Stamped"
 POSE = "geometry_msgs/msg/PoseStamped"
+QUATERNION = "geometry_msgs/msg/QuaternionStamped"
 MAP_FRAME = "map"
 
 
@@ -53,6 +54,12 @@ SCHEMAS = {
         "std_msgs/Header header\ngeometry_msgs/Vector3 vector",
         *_HEADER,
         ("geometry_msgs/Vector3", _XYZ),
+    ),
+    QUATERNION: _schema(
+        "381add86c6c3160644d228ca342182c7fd6c7fab11c7a85ad817a9cc22dbac6e",
+        "std_msgs/Header header\ngeometry_msgs/Quaternion quaternion",
+        *_HEADER,
+        ("geometry_msgs/Quaternion", f"{_XYZ}\nfloat64 w"),
     ),
     POSE: _schema(
         "10f3786d7d40fd2b54367835614bff85d4ad3b5dab62bf8bca0cc232d73b4cd8",

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
 from uav_rl_control.attitude.actor_critic import Output
-from uav_rl_control.avoidance.critic import CollisionCritic
-from uav_rl_control.avoidance.guidance import safe_speed_m_s
+from uav_rl_control.avoidance.guidance import Guidance
 from uav_rl_control.flight.briefing import Briefing, Weights
 from uav_rl_control.flight.envelope import Fallback, OscillationMeter, Reading
+from uav_rl_control.flight.lookout import Lookout, Receiver
 from uav_rl_control.flight.map_frame import MapFrame
 from uav_rl_control.flight.messages import MAP_FRAME, unpack_pose
 from uav_rl_control.flight.pilot import Pilot, Signal
@@ -18,7 +19,6 @@ from uav_rl_control.flight.program import Topic
 from uav_rl_control.flight.quadrotor_control import QuadrotorControl
 from uav_rl_control.flight.status import Phase, Status
 from uav_rl_control.flight.topics import QUADROTOR_SIGNALS
-from uav_rl_control.flight.tracks import Tracks
 from uav_rl_control.geometry.arrays import UP, Array, norm
 from uav_rl_control.geometry.rotations import IDENTITY, tilt_rad
 from uav_rl_control.px4.clock import Tick
@@ -34,7 +34,6 @@ _SPOOL_UP_S, _LIFT_OFF_M, _LIFT_OFF_TIMEOUT_S = 1.0, 0.15, 6.0
 _CLIMB_M_S = 1.5
 _SETTLE_S, _STALL_S = 1.0, 8.0
 _SHADOW_LEASH_M = 2.0  # a shadow's hold point is dragged along behind the vehicle
-_OBSERVE_S = 0.035
 _COAST_STEP_S = (0.004, 0.03)
 
 
@@ -47,7 +46,7 @@ class QuadrotorPilot(Pilot):
     def __init__(self, briefing: Briefing) -> None:
         mission: QuadrotorMission = briefing.mission
         self._scenario, self._airframe = mission.scenario, mission.airframe
-        self._critic = CollisionCritic.from_model(mission.model)
+        self.lookout = Lookout(briefing)
         super().__init__(briefing, QUADROTOR_SIGNALS)
         self._output: Output = "torque" if briefing.output == "torque" else "rates"
         self._setpoint = thrust_and_torque if self._output == "torque" else body_rates
@@ -63,9 +62,8 @@ class QuadrotorPilot(Pilot):
         self._weights, self._oscillation = briefing.weights, OscillationMeter()
         self._coasted: tuple[float, State] | None = None
         self.control: QuadrotorControl | None = None
-        self._tracks = Tracks()
-        self._observed_s = -math.inf
-        self._blind_at_m: Array | None = None
+        self.guidance: Guidance | None = None
+        self._waiting: tuple[str, Array] | None = None  # why it hovers, and where
         self._outcome = Status(Phase.DONE)
         self._route: list[Array] = [self._anchor_m]
         self._nearest_m, self._nearer_s = math.inf, 0.0
@@ -76,11 +74,12 @@ class QuadrotorPilot(Pilot):
         return point_m * (1 - UP) + height_m * UP
 
     def _listen(self) -> dict[Topic, Callable[[bytes], None]]:
-        return {self.topics.tracks: self._on_tracks, self.topics.goal: self._on_goal}
+        sensors = {topic: partial(self._sense, receiver) for topic, receiver in self.lookout.receivers.items()}
+        return {**sensors, self.topics.goal: self._on_goal}
 
-    def _on_tracks(self, payload: bytes) -> None:
+    def _sense(self, receiver: Receiver, payload: bytes) -> None:
         if self.state:
-            self._tracks.receive(payload, self.state, self.clock.time_s)
+            receiver(payload, self.state, self.clock.time_s)
 
     def _on_goal(self, payload: bytes) -> None:
         if self.refusal("hold") or not self._lifted or not self.state:
@@ -107,9 +106,7 @@ class QuadrotorPilot(Pilot):
         return state
 
     def _own_findings(self, state: State) -> Iterator[Finding]:
-        if self._scenario.obstacles:
-            heard = self._tracks.heard_s is not None
-            yield Finding("tracks", heard, f"{'hearing' if heard else 'waiting for'} {self.topics.tracks.name}")
+        return self.lookout.findings()
 
     def refusal(self, request: str) -> str | None:
         if request == "hold" and not self._lifted:
@@ -128,9 +125,11 @@ class QuadrotorPilot(Pilot):
 
     def rehearse(self) -> None:
         state = State(3 * UP, np.zeros(3), IDENTITY, np.zeros(3))
-        control = QuadrotorControl(self._airframe, self._output, self._critic, state, airborne=True)
-        control.observe(state, self._tracks.at(0.0), FLOOR_M)
-        control.advance(state, 4 * UP, 1.0, 0.01, np.array(True), np.array(True))
+        control = QuadrotorControl(self._airframe, self._output, state, airborne=True)
+        guidance = self.lookout.guidance(state, control.pace, control.response_s)
+        control.advance(
+            state, guidance.acceleration(UP, state.velocity_m_s, 1.0, 0.01), 0.01, np.array(True), np.array(True)
+        )
 
     def take_control(self) -> None:
         assert self.state
@@ -281,30 +280,25 @@ class QuadrotorPilot(Pilot):
 
     def _steer(self, state: State, dt_s: float, trusted: bool) -> QuadrotorControl:
         now_s = self.clock.time_s
-        if self.control is None:
-            self.control = QuadrotorControl(self._airframe, self._output, self._critic, state, self._lifted)
+        if self.control is None or self.guidance is None:
+            self.control = QuadrotorControl(self._airframe, self._output, state, self._lifted)
+            self.guidance = self.lookout.guidance(state, self.control.pace, self.control.response_s)
             if self._weights:
                 self.control.attitude.restore(self._weights)
-        control = self.control
+        control, guidance = self.control, self.guidance
         near_ground = self.phase in (Phase.TAKEOFF, Phase.LANDING, Phase.HANDING_OVER)
-        if now_s - self._observed_s >= _OBSERVE_S:
-            self._observed_s = now_s
-            control.observe(state, self._tracks.at(now_s), -math.inf if near_ground else self._floor_m)
+        self.lookout.observe(guidance, state, -math.inf if near_ground else self._floor_m, now_s)
+        objection = self.lookout.objection(guidance, state, self._route[0], now_s)
+        if objection != (self._waiting and self._waiting[0]):
+            self._waiting = (objection, self._stopping_point(state)) if objection else None
+            self.enter(self.phase, objection or "flying on")
 
-        heard_s = self._tracks.heard_s
-        if heard_s is None or now_s - heard_s < self.settings.sensor_timeout_s:
-            if self._blind_at_m is not None:
-                self._blind_at_m = None
-                self.enter(self.phase, "the obstacle tracks are back")
-        elif self._blind_at_m is None:
-            self._blind_at_m = self._stopping_point(state)
-            self.enter(self.phase, "the obstacle tracks stopped; hovering until they are back")
-
-        speed = safe_speed_m_s(self._scenario.speed_m_s)
+        speed = self.lookout.safe_speed_m_s(self._scenario.speed_m_s)
         if near_ground and len(self._route) == 1:
             speed = _CLIMB_M_S if self.phase is Phase.TAKEOFF else self.settings.landing_speed_m_s
-        goal = self._route[0] if self._blind_at_m is None else self._blind_at_m
-        thrust, command = control.advance(state, goal, speed, dt_s, np.array(self._lifted), np.array(trusted))
+        goal = self._waiting[1] if self._waiting else self._route[0]
+        acceleration = guidance.acceleration(goal - state.position_m, state.velocity_m_s, speed, dt_s)
+        thrust, command = control.advance(state, acceleration, dt_s, np.array(self._lifted), np.array(trusted))
         if math.isfinite(thrust + command.sum()):
             self.autopilot.send(self._setpoint(float(thrust), command))
         else:
@@ -312,7 +306,7 @@ class QuadrotorPilot(Pilot):
         return control
 
     def _signals(self, state: State) -> Sequence[Signal]:
-        if (control := self.control) is None:
+        if (control := self.control) is None or self.guidance is None:
             return ()
         learner = control.attitude
         weights = np.array(list(learner.weights.values()))
@@ -324,5 +318,5 @@ class QuadrotorPilot(Pilot):
             learner.acceleration_actor_rad_s2,
             norm(weights.reshape(3, -1)),
             control.thrust_loop.disturbance_m_s2,
-            (float(control.clearance_m), float(control.guidance.risk), float(control.guidance.correction_m_s2)),
+            *self.lookout.signals(self.guidance),
         )

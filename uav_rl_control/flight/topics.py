@@ -1,6 +1,6 @@
 """Every topic's name, type and quality of service."""
 
-from uav_rl_control.flight.messages import BLOB, POSE, TABLE, TEXT, VECTOR
+from uav_rl_control.flight.messages import BLOB, POSE, QUATERNION, TABLE, TEXT, VECTOR
 from uav_rl_control.flight.program import Topic
 from uav_rl_control.px4.layouts import layouts
 
@@ -64,6 +64,8 @@ class VehicleTopics:
         self.survey = self._topic("flight/survey", TEXT)
         self.guardian = self._topic("flight/guardian", TEXT)
         self.goal = self._topic("goal_pose", POSE)
+        self.pose_setpoint = self._topic("setpoint/pose", POSE)
+        self.attitude_setpoint = self._topic("setpoint/attitude", QUATERNION)
         self.pose = self._topic("pose", POSE)
         self.tracks = self._topic("obstacle_tracks", TABLE)
         self.radio_out = self._topic("radio/out", TABLE, 4)

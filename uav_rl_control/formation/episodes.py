@@ -3,7 +3,7 @@
 import numpy as np
 
 from uav_rl_control.geometry.arrays import Array, clip, norm
-from uav_rl_control.settings.scenario import MAX_ROLL_DEG, Start
+from uav_rl_control.settings.formation import MAX_ROLL_DEG, Start
 
 # Nearest and farthest distance, largest heading difference, and least distance between followers.
 STARTS: dict[Start, tuple[float, float, float, float]] = {

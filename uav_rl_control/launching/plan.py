@@ -43,7 +43,8 @@ def pilot_settings(options: CommonOptions) -> PilotSettings:
         except (KeyError, TypeError):
             raise SettingError("/**.ros__parameters", "missing; start from the package's config/params.yaml") from None
         settings = parse(PilotSettings, values)
-    return settings if options.output == "auto" else dataclasses.replace(settings, output=options.output)
+    output = settings.output if options.output == "auto" else options.output
+    return dataclasses.replace(settings, output=output, weights=options.weights or settings.weights)
 
 
 def check_ros(options: CommonOptions) -> None:

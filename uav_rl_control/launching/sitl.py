@@ -13,9 +13,10 @@ from uav_rl_control.launching.process import Tool
 from uav_rl_control.launching.px4_install import Px4, find_agent, find_gazebo, find_px4
 from uav_rl_control.px4.parameters import read_parameters, shipped_parameters
 from uav_rl_control.settings.airframe import Quadrotor
+from uav_rl_control.settings.environment import Wind
 from uav_rl_control.settings.launch import LaunchOptions
 from uav_rl_control.settings.mission import AnyMission
-from uav_rl_control.settings.scenario import AutopilotLink, Wind
+from uav_rl_control.settings.scenario import AutopilotLink
 from uav_rl_control.settings.schema import InputError
 from uav_rl_control.sim.gazebo_world import WORLD, gazebo_bindings, world_sdf
 from uav_rl_control.sim.sih import STREAMS, TRUTH_PORT

@@ -6,7 +6,7 @@ from visualization_msgs.msg import Marker
 
 from uav_rl_control.flight.messages import MAP_FRAME
 from uav_rl_control.geometry.arrays import Array
-from uav_rl_control.settings.scenario import Obstacle
+from uav_rl_control.settings.obstacles import Obstacle
 
 _ANGLES = np.linspace(0.0, 2 * np.pi, 33)
 _CIRCLE = np.stack([np.cos(_ANGLES), np.sin(_ANGLES), np.zeros_like(_ANGLES)], axis=-1)

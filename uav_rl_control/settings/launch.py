@@ -3,16 +3,18 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from uav_rl_control.settings.environment import MAX_SEED
 from uav_rl_control.settings.schema import setting
 
 
 @dataclass(frozen=True)
 class CommonOptions:
     scenario: str = setting("", "A scenario file, or a shipped scenario's name")
-    controller: str = setting("", "actor-critic for a quadrotor; dqn or classical for a formation")
+    controller: str = setting("", "The controller; by default actor-critic for a quadrotor, and dqn for a formation")
     output: Literal["auto", "rates", "torque"] = setting(
         "auto", "What a quadrotor sends; auto is rates, but torque in simulation"
     )
+    weights: str = setting("", "A quadrotor's attitude weights: fresh, frozen or a file; by default the parameter's")
     namespace: str = setting("", "A namespace for every node and topic, PX4's included")
     params_file: str = setting("", "The pilots' ROS parameters; by default the package's config/params.yaml")
     record: bool = setting(True, "Record a bag, and in simulation write the report from it")
@@ -27,7 +29,7 @@ class LaunchOptions(CommonOptions):
     )
     px4_dir: str = setting("", "A built PX4 checkout or an installed PX4; by default $PX4_DIR, then PX4's package")
     followers: int | None = setting(None, "How many followers, in place of the scenario's number", 1, 32)
-    seed: int | None = setting(None, "A seed, in place of the scenario's", 0, 2**32 - 1)
+    seed: int | None = setting(None, "A seed, in place of the scenario's", 0, MAX_SEED)
     headless: bool = setting(False, "Run Gazebo without its window, as it also does where there is no display")
     rviz: bool = setting(False, "Open RViz")
     use_sim_time: bool = setting(False, "Publish /clock from the simulator, and run every node on it")

@@ -9,8 +9,9 @@ import numpy as np
 
 from uav_rl_control.settings.airframe import AIRFRAME_KINDS, Airframe, Plane, Quadrotor, load_airframe, locate_airframe
 from uav_rl_control.settings.files import blaming, locate, parse_kind, read_yaml
+from uav_rl_control.settings.formation import FormationScenario
 from uav_rl_control.settings.model_file import Model, load_model, locate_model
-from uav_rl_control.settings.scenario import SCENARIO_KINDS, FormationScenario, QuadrotorScenario, Scenario
+from uav_rl_control.settings.scenario import SCENARIO_KINDS, QuadrotorScenario, Scenario
 from uav_rl_control.settings.schema import InputError, SettingError, suggest
 
 S = TypeVar("S", bound=Scenario, covariant=True)

@@ -26,6 +26,9 @@ class PilotSettings:
     output: Literal["auto", "rates", "torque"] = setting(
         "auto", "What a quadrotor sends; auto is rates, but torque in simulation"
     )
+    weights: str = setting(
+        "auto", "Attitude weights: fresh; frozen, which learns nothing; a file; or auto, a real vehicle's own"
+    )
     shadow: bool = setting(False, "Compute and record everything, but command and save nothing")
     px4_params: str = setting("", "A file of the vehicle's PX4 parameters, to be checked")
     state_dir: str = setting("", "Where learned weights are kept; by default ~/.local/state/uav_rl_control")

@@ -9,7 +9,7 @@ import numpy as np
 from uav_rl_control.avoidance.obstacles import Field
 from uav_rl_control.geometry.arrays import UP, Array
 from uav_rl_control.settings.mission import AnyMission
-from uav_rl_control.settings.scenario import Obstacle
+from uav_rl_control.settings.obstacles import Obstacle
 from uav_rl_control.settings.schema import InputError
 from uav_rl_control.sim.standin import WORLD_ORIGIN
 from uav_rl_control.sim.world import parking_m

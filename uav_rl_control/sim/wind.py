@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from uav_rl_control.geometry.arrays import Array
-from uav_rl_control.settings.scenario import Wind
+from uav_rl_control.settings.environment import Wind
 
 _CORRELATION_S = 1.0
 

@@ -1,7 +1,5 @@
 """What every simulator adds around its vehicles: the mission's clock, the obstacle sensor, the radio, and the truth."""
 
-import heapq
-import itertools
 import math
 from collections import deque
 from collections.abc import Sequence
@@ -19,6 +17,8 @@ from uav_rl_control.geometry.arrays import Array
 from uav_rl_control.geometry.rotations import IDENTITY
 from uav_rl_control.settings.mission import AnyMission
 from uav_rl_control.settings.scenario import Event, QuadrotorScenario
+from uav_rl_control.sim.delayed import Delayed
+from uav_rl_control.sim.radio import Ether
 
 SAMPLE_S = 0.04
 _TRACK_DELAY_S, _TRACK_NOISE_M, _TRACK_NOISE_M_S = 0.1, 0.05, 0.1
@@ -45,20 +45,19 @@ class World:
         self._truth, self._ending = truth_topic(namespace), ending_topic(namespace)
         self.ending: Status | None = None
         self._status_of = {each.status: number for number, each in enumerate(self.vehicles)}
-        self._sender_of = {} if self._quadrotor else {each.radio_out: each for each in self.vehicles}
+        self._delayed = Delayed()
+        self.ether = None if self._quadrotor else Ether(scenario, self.vehicles, self._rng, self._delayed)
         self._guarded = dict(zip((each.guardian for each in self.vehicles), scenario.vehicles, strict=True))
-        self.inputs = [*self._status_of, *self._guarded, *self._sender_of]
+        self.inputs = [*self._status_of, *self._guarded, *(self.ether.inputs if self.ether else ())]
         self.outputs = [
             self._truth,
             self._ending,
-            *(each.tracks if self._quadrotor else each.radio_in for each in self.vehicles),
+            *(self.ether.outputs if self.ether else [self.vehicles[0].tracks]),
         ]
         self.statuses = [Status(Phase.WAITING)] * len(self.vehicles)
         self.mishap: str | None = None
         self.time_s = 0.0
         self._began_s = math.inf
-        self._delayed: list[tuple[float, int, Packet]] = []
-        self._order = itertools.count()
 
     @property
     def mission_s(self) -> float:
@@ -82,15 +81,11 @@ class World:
             status = self.statuses[self._status_of[topic]] = Status.unpack(payload)
             if self._status_of[topic] == 0 and status.phase is Phase.MISSION:
                 self._began_s = min(self._began_s, self.time_s)
-            return
-        if topic in self._guarded:
+        elif topic in self._guarded:
             if (said := unpack_text(payload)) != WATCHING:
                 self.mishap = self.mishap or f"{self._guarded[topic]}: the guardian stepped in: {said}"
-            return
-        link = self._scenario.link
-        for receiver in self.vehicles:
-            if receiver is not self._sender_of[topic] and self._rng.random() >= link.loss:
-                self._post(link.delay_ms * 1e-3, (receiver.radio_in, payload))
+        elif self.ether:
+            self.ether.broadcast(packet, self.time_s)
 
     def due_events(self) -> list[Event]:
         events = []
@@ -103,9 +98,7 @@ class World:
         if self.ending is None and (ending := self._verdict()):
             self.ending = ending
             packets.append((self._ending, ending.pack()))
-        while self._delayed and self._delayed[0][0] <= self.time_s + 1e-9:
-            packets.append(heapq.heappop(self._delayed)[2])
-        return packets
+        return packets + self._delayed.due(self.time_s)
 
     def sample(self, poses: Array, moving_m: Array | None = None) -> Sequence[Packet]:
         """Take each vehicle's true position and attitude, and the moving obstacles' where the simulator has its own."""
@@ -129,7 +122,4 @@ class World:
             position_m=seen.position_m - position_m + _TRACK_NOISE_M * noise[0],
             velocity_m_s=seen.velocity_m_s + _TRACK_NOISE_M_S * noise[1],
         )
-        self._post(_TRACK_DELAY_S, (self.vehicles[0].tracks, pack_tracks(seen, _TRACK_DELAY_S)))
-
-    def _post(self, delay_s: float, packet: Packet) -> None:
-        heapq.heappush(self._delayed, (self.time_s + delay_s, next(self._order), packet))
+        self._delayed.post(self.time_s + _TRACK_DELAY_S, (self.vehicles[0].tracks, pack_tracks(seen, _TRACK_DELAY_S)))

@@ -7,8 +7,9 @@ import numpy as np
 
 from uav_rl_control.avoidance.critic import STEP_S, WEIGHTS, CollisionCritic, features
 from uav_rl_control.avoidance.guidance import Guidance
-from uav_rl_control.avoidance.obstacles import CYLINDER, SENSING_RANGE_M, SPHERE, Obstacles, encounter
+from uav_rl_control.avoidance.obstacles import CYLINDER, SENSING_RANGE_M, SPHERE, Obstacles
 from uav_rl_control.geometry.arrays import UP, Array, norm, unit
+from uav_rl_control.settings.environment import MAX_SEED
 from uav_rl_control.settings.model_file import Model
 from uav_rl_control.settings.schema import setting
 from uav_rl_control.training.progress import Progress, silent
@@ -21,7 +22,7 @@ _GOAL = _START + np.array([_ROUTE_M, 0.0, 0.0])
 
 @dataclass(frozen=True)
 class AvoidanceTraining:
-    seed: int = setting(0, "Seeds the scenes", 0, 2**32 - 1)
+    seed: int = setting(0, "Seeds the scenes", 0, MAX_SEED)
     episodes: int = setting(1600, "Scenes to learn from", 1, 10**6)
     batch: int = setting(64, "Scenes flown at once", 1, 1024)
 
@@ -54,7 +55,7 @@ def random_scenes(rng: np.random.Generator, count: int) -> Obstacles:
 
 def fly(critic: CollisionCritic, scenes: Obstacles, rng: np.random.Generator, learn: bool) -> Outcome:
     count = len(scenes.shape)
-    guidance = Guidance(critic, np.zeros((count, 3)))
+    guidance = Guidance(critic, _HULL_M, np.zeros((count, 3)))
     position, velocity, acceleration = np.tile(_START, (count, 1)), np.zeros((count, 3)), np.zeros((count, 3))
     arrived, least = np.zeros(count, dtype=bool), np.full(count, np.inf)
     earlier, seen = np.zeros(0), np.zeros(scenes.shape.shape, dtype=bool)
@@ -64,14 +65,13 @@ def fly(critic: CollisionCritic, scenes: Obstacles, rng: np.random.Generator, le
         tracks = truth._replace(
             position_m=truth.position_m + 0.05 * noise[0], velocity_m_s=truth.velocity_m_s + 0.1 * noise[1]
         )
-        met = encounter(tracks, position, velocity, _HULL_M)
+        met = guidance.observe(tracks, position, velocity, 0.7)
         least = np.where(arrived, least, np.minimum(least, truth.surface(position)[0].min(axis=-1) - _HULL_M))
         if learn:
             present = features(met)
             if seen.any():
                 critic.learn(earlier, present, met.clearance_m, seen)
             earlier, seen = present, (met.clearance_m < SENSING_RANGE_M) & ~arrived[:, None]
-        guidance.observe(met, position[:, 2] - 0.7, velocity[:, 2])
         command = guidance.acceleration(_GOAL - position, velocity, _SPEED_M_S, STEP_S)
         acceleration += (command - acceleration) * -np.expm1(-STEP_S / _LAG_S)
         velocity = velocity + acceleration * STEP_S

@@ -14,8 +14,9 @@ from uav_rl_control.formation.q_network import INPUTS, QNetwork, observe
 from uav_rl_control.formation.state import Relative, reward
 from uav_rl_control.geometry.arrays import Array
 from uav_rl_control.settings.airframe import Plane
+from uav_rl_control.settings.environment import MAX_SEED
+from uav_rl_control.settings.formation import Start
 from uav_rl_control.settings.model_file import Model
-from uav_rl_control.settings.scenario import Start
 from uav_rl_control.settings.schema import setting
 from uav_rl_control.training.formation_env import EPISODE_STEPS, FormationEnv, Policy, score
 from uav_rl_control.training.progress import Progress, silent
@@ -26,7 +27,7 @@ _REWARD_SCALE = 0.05  # keeps Q near 1, where a fresh network's output is
 
 @dataclass(frozen=True)
 class FormationTraining:
-    seed: int = setting(0, "Seeds the episodes and the network", 0, 2**32 - 1)
+    seed: int = setting(0, "Seeds the episodes and the network", 0, MAX_SEED)
     episodes: int = setting(50_000, "Episodes of 60 s to learn from", 1, 10**7)
     pairs: int = setting(128, "Episodes flown at once", 1, 4096)
     width: int = setting(64, "Neurons in each of the two hidden layers", 4, 512)

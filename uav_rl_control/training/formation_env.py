@@ -16,7 +16,7 @@ from uav_rl_control.formation.state import (
     turn_rate_rad_s,
 )
 from uav_rl_control.settings.airframe import Plane
-from uav_rl_control.settings.scenario import Start
+from uav_rl_control.settings.formation import Start
 
 Policy = Callable[[Relative], Command]
 EPISODE_STEPS = 60
