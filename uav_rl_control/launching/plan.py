@@ -10,6 +10,7 @@ from typing import Any
 
 import yaml
 
+from uav_rl_control.flight.crew import check_mission
 from uav_rl_control.launching.process import Process, RosNode
 from uav_rl_control.settings.files import blaming, read_yaml, share_dir
 from uav_rl_control.settings.launch import CommonOptions
@@ -45,6 +46,12 @@ def pilot_settings(options: CommonOptions) -> PilotSettings:
         settings = parse(PilotSettings, values)
     output = settings.output if options.output == "auto" else options.output
     return dataclasses.replace(settings, output=output, weights=options.weights or settings.weights)
+
+
+def check_flyable(mission: AnyMission) -> None:
+    if (mission.scenario.kind, mission.controller) == ("quadrotor", "paper"):
+        raise SettingError("controller", "a quadrotor's paper controller runs in `uav-rl simulate` only")
+    check_mission(mission)
 
 
 def check_ros(options: CommonOptions) -> None:

@@ -3,10 +3,9 @@
 import dataclasses
 import shlex
 
-from uav_rl_control.flight.crew import check_mission
 from uav_rl_control.flight.topics import join, vehicle_namespace
 from uav_rl_control.launching.isolation import isolate
-from uav_rl_control.launching.plan import PILOT_NODES, Plan, Workspace, check_ros, pilot_settings
+from uav_rl_control.launching.plan import PILOT_NODES, Plan, Workspace, check_flyable, check_ros, pilot_settings
 from uav_rl_control.launching.process import GRACE_S, Process, Tool
 from uav_rl_control.launching.px4_install import find_program
 from uav_rl_control.launching.sitl import SIH_AIRFRAME, Sitl
@@ -31,7 +30,7 @@ def _mission(options: LaunchOptions, kind: str | None) -> AnyMission:
     mission = load_mission(
         options.scenario, options.controller, seed=options.seed, followers=options.followers, vehicle=vehicle
     )
-    check_mission(mission)
+    check_flyable(mission)
     return mission
 
 

@@ -4,9 +4,8 @@ import dataclasses
 import re
 from pathlib import Path
 
-from uav_rl_control.flight.crew import check_mission
 from uav_rl_control.flight.topics import VehicleTopics, join
-from uav_rl_control.launching.plan import PILOT_NODES, Plan, Workspace, check_ros, pilot_settings
+from uav_rl_control.launching.plan import PILOT_NODES, Plan, Workspace, check_flyable, check_ros, pilot_settings
 from uav_rl_control.launching.process import GRACE_S, Process, RosNode, Tool
 from uav_rl_control.launching.px4_install import find_agent
 from uav_rl_control.px4.layouts import DEFAULT_RELEASE
@@ -53,7 +52,7 @@ def _mission(options: VehicleOptions) -> tuple[AnyMission, str]:
     name = "quad" if quadrotor else "leader" if options.role == "leader" else f"follower_{options.number}"
     if name not in mission.scenario.vehicles:
         raise InputError(f"{options.scenario}: has no {name}, only {', '.join(mission.scenario.vehicles)}")
-    check_mission(mission)
+    check_flyable(mission)
     return mission, name
 
 

@@ -18,7 +18,10 @@ S = TypeVar("S", bound=Scenario, covariant=True)
 A = TypeVar("A", bound=Airframe, covariant=True)
 
 # The first of each is the default.
-CONTROLLERS = {"quadrotor": ("actor-critic",), "formation": ("dqn", "classical")}
+CONTROLLERS = {
+    "quadrotor": ("actor-critic", "mlp", "paper", "pid", "indi", "px4"),
+    "formation": ("dqn", "classical"),
+}
 
 
 @dataclass(frozen=True)
