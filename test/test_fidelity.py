@@ -78,7 +78,7 @@ def test_x500_answers_torque_as_gazebos_does(recording):
             from_euler(*np.radians([row[f"{axis}_true_deg"] for axis in ("roll", "pitch", "yaw")]))
         )
         model.state = at_rest._replace(attitude=attitude, velocity_m_s=np.array([row["ve_mps"], row["vn_mps"], 0]))
-        model.advance(model.allocate(np.array(-row["thrust_z_norm"]), torque), np.zeros(3), 0.004)
+        model.advance(-row["thrust_z_norm"], torque, np.zeros(3), 0.004)
         rates.append(swap_frd_flu(model.state.rate_rad_s))
     for axis, simulated in zip("xy", np.cumsum(rates, axis=0).T, strict=False):
         measured = np.interp(times, real["t_s"], real[f"rate_{axis}_true_radps"])

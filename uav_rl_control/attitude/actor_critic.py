@@ -6,20 +6,18 @@ docs/methods.md says where and why this departs from the paper's equations.
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from uav_rl_control.attitude.delay import ActuatorModel
+from uav_rl_control.attitude.pace import GYRO_LAG_S, Output, pace
 from uav_rl_control.attitude.rbf import FEATURES, features
 from uav_rl_control.attitude.reference import Reference
 from uav_rl_control.geometry.arrays import Array, Mask, clip, cross, dot
 from uav_rl_control.geometry.rotations import attitude_error
 from uav_rl_control.settings.airframe import Quadrotor
 
-Output = Literal["torque", "rates"]
-GYRO_LAG_S = 0.004  # PX4's 40 Hz filter
 WEIGHT_LIMITS = {"critic": 3.0, "rate_actor": 0.5, "acceleration_actor": 60.0}
 MAX_TORQUE = np.array([0.5, 0.5, 0.3])  # beyond this PX4's allocator no longer delivers what is asked
 MAX_RATE_RAD_S = np.array([3.5, 3.5, 1.5])
@@ -50,16 +48,6 @@ class Gains:
 
 def _lag_s(airframe: Quadrotor, output: Output) -> float:
     return airframe.motor_lag_s if output == "torque" else airframe.rate_lag_s
-
-
-def response_time_s(airframe: Quadrotor, output: Output) -> float:
-    """From a true motion to the torque, or the body rate, that answers it."""
-    return GYRO_LAG_S + airframe.delay_s + _lag_s(airframe, output)
-
-
-def pace(airframe: Quadrotor, output: Output) -> float:
-    """How fast the loops may run, as a share of the x500's under torque, for the same phase margin."""
-    return min(1.0, 0.05 / response_time_s(airframe, output))
 
 
 class ActorCritic:

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from uav_rl_control.analysis.record import read_bag
-from uav_rl_control.attitude.actor_critic import Output
+from uav_rl_control.attitude.pace import Output
 from uav_rl_control.bench.injections import Figures
 from uav_rl_control.bench.trial import Trial
 from uav_rl_control.flight.messages import unpack_stamped

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from uav_rl_control.attitude.actor_critic import Output
+from uav_rl_control.attitude.pace import Output
 from uav_rl_control.bench import endurance, injections
 from uav_rl_control.bench.injections import Figures
 from uav_rl_control.bench.table import BenchSettings, Row

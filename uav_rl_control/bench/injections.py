@@ -9,7 +9,8 @@ from unittest import mock
 
 import numpy as np
 
-from uav_rl_control.attitude.actor_critic import MAX_RATE_RAD_S, MAX_TORQUE, Output
+from uav_rl_control.attitude.actor_critic import MAX_RATE_RAD_S, MAX_TORQUE
+from uav_rl_control.attitude.pace import Output
 from uav_rl_control.bench.trial import Trial
 from uav_rl_control.flight.messages import pack_pose
 from uav_rl_control.flight.pilot import Pilot

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from uav_rl_control.attitude.actor_critic import Output
+from uav_rl_control.attitude.pace import Output
 from uav_rl_control.avoidance.guidance import Guidance
 from uav_rl_control.flight.briefing import Briefing, Weights
 from uav_rl_control.flight.envelope import Fallback, OscillationMeter, Reading

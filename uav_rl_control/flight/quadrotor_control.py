@@ -1,6 +1,7 @@
 """The quadrotor's control loop: state and wanted acceleration in; thrust and either torque or body rates out."""
 
-from uav_rl_control.attitude.actor_critic import ActorCritic, Output, pace, response_time_s
+from uav_rl_control.attitude.actor_critic import ActorCritic
+from uav_rl_control.attitude.pace import Output, pace, response_time_s
 from uav_rl_control.attitude.reference import CommandFilter
 from uav_rl_control.attitude.thrust import ThrustLoop
 from uav_rl_control.geometry.arrays import UP, Array, Mask

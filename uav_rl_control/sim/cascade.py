@@ -1,4 +1,4 @@
-"""PX4 1.17's default multicopter controllers, which fly the stand-in outside offboard."""
+"""PX4 1.17's default position and attitude loops. Its rate loop is in sim/dynamics.py."""
 
 import numpy as np
 
@@ -9,16 +9,13 @@ from uav_rl_control.px4.estimate import State
 _POSITION_P = np.array([0.95, 0.95, 1.0])
 _VELOCITY_P, _VELOCITY_I = np.array([1.8, 1.8, 4.0]), np.array([0.4, 0.4, 2.0])
 _ATTITUDE_P, _MAX_RATE_RAD_S = np.array([4.0, 4.0, 2.8]), np.radians([220.0, 220.0, 200.0])
-_RATE_P, _RATE_I, _RATE_D = np.array([[0.15, 0.15, 0.2], [0.2, 0.2, 0.1], [0.003, 0.003, 0.0]])
-_MAX_RATE_INTEGRAL, _MIN_THRUST = 0.3, 0.12
-_ACCELERATION_FILTER_S = 0.008  # IMU_DGYRO_CUTOFF, 20 Hz
+_MIN_THRUST = 0.12
 
 
 class Cascade:
     def __init__(self, hover_thrust: float) -> None:
         self._hover_thrust = hover_thrust
-        self._velocity_integral = self._rate_integral = self._acceleration = np.zeros(3)
-        self._last_rate: Array | None = None
+        self._velocity_integral = np.zeros(3)
 
     @staticmethod
     def velocity(state: State, position_m: Array) -> Array:
@@ -39,14 +36,3 @@ class Cascade:
     @staticmethod
     def rate(state: State, attitude: Array) -> Array:
         return clip(-_ATTITUDE_P * attitude_error(attitude, state.attitude), -_MAX_RATE_RAD_S, _MAX_RATE_RAD_S)
-
-    def torque(self, state: State, rate_rad_s: Array, dt_s: float, landed: bool) -> Array:
-        rate, error = state.rate_rad_s, rate_rad_s - state.rate_rad_s
-        change = 0.0 if self._last_rate is None else (rate - self._last_rate) / dt_s
-        self._acceleration = self._acceleration + (change - self._acceleration) * dt_s / (dt_s + _ACCELERATION_FILTER_S)
-        self._last_rate = rate
-        if not landed:
-            self._rate_integral = clip(
-                self._rate_integral + _RATE_I * error * dt_s, -_MAX_RATE_INTEGRAL, _MAX_RATE_INTEGRAL
-            )
-        return clip(_RATE_P * error + self._rate_integral - _RATE_D * self._acceleration, -1.0, 1.0)

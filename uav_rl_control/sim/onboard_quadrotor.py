@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from uav_rl_control.attitude.actor_critic import GYRO_LAG_S
-from uav_rl_control.geometry.arrays import UP, Array, clip, norm
+from uav_rl_control.geometry.arrays import UP, Array, norm
 from uav_rl_control.geometry.frames import swap_attitude, swap_frd_flu
 from uav_rl_control.geometry.rotations import IDENTITY, to_euler
 from uav_rl_control.px4.constants import Mode
@@ -14,9 +13,8 @@ from uav_rl_control.px4.layouts import Message
 from uav_rl_control.settings.airframe import Quadrotor
 from uav_rl_control.sim.cascade import Cascade
 from uav_rl_control.sim.commander import Commander
-from uav_rl_control.sim.quadrotor import QuadrotorModel
+from uav_rl_control.sim.quadrotor import ATTITUDE_NOISE_RAD, QuadrotorModel
 
-_ATTITUDE_NOISE_RAD = math.radians(0.05)
 _LAND_SPEED_M_S, _TAKEOFF_HEIGHT_M, _RETURN_HEIGHT_M = 0.7, 2.5, 30.0
 _WANDER_RAD_S = 0.25
 _LAND_DETECTION_S = 1.0
@@ -35,7 +33,7 @@ class OnboardQuadrotor:
         self._target_m, self._yaw_rad = position_m, np.zeros(())
         self._attitude, self._rate, self._torque = IDENTITY, np.zeros(3), np.zeros(3)
         self._thrust = np.array(airframe.hover_thrust * airborne)
-        self._gyro, self._wander_phase_rad = np.zeros(3), rng.uniform(0, 2 * np.pi, 3)
+        self._wander_phase_rad = rng.uniform(0, 2 * np.pi, 3)
         self._intruders: list[tuple[str, Message]] = []
         self._resting_s = 0.0 if airborne else math.inf
 
@@ -45,20 +43,21 @@ class OnboardQuadrotor:
 
     def measure(self) -> State:
         state = self.model.state
-        attitude = state.attitude + self._rng.normal(0.0, _ATTITUDE_NOISE_RAD / 2, 4)
+        attitude = state.attitude + self._rng.normal(0.0, ATTITUDE_NOISE_RAD / 2, 4)
         wander = math.sqrt(2) * self._airframe.velocity_error_m_s * np.sin(self._wander_phase_rad)
-        return State(state.position_m, state.velocity_m_s + wander, attitude / norm(attitude), self._gyro)
+        return State(state.position_m, state.velocity_m_s + wander, attitude / norm(attitude), self.model.gyro_rad_s)
 
     def receive(self, name: str, message: Message) -> None:
         self._intruders.append((name, message))
 
     def advance(self, commander: Commander, wind_m_s: Array) -> None:
-        state = self.model.state._replace(rate_rad_s=self._gyro)
+        state = self.model.state._replace(rate_rad_s=self.model.gyro_rad_s)
         flag = commander.offboard_flag if commander.mode is Mode.OFFBOARD else None
         if commander.mode is not self._mode:
             self._mode, self._yaw_rad = commander.mode, to_euler(state.attitude)[2]
             self._target_m = state.position_m + 0.5 * state.velocity_m_s
             self._cascade = Cascade(self._airframe.hover_thrust)
+            self.model.reset_rate_loop()
         # Each loop's output is a topic that anyone may write, in any mode; the last value written stands.
         if flag not in ("attitude", "body_rate", "thrust_and_torque"):
             self._navigate(commander, state)
@@ -68,9 +67,12 @@ class OnboardQuadrotor:
             self._rate = self._cascade.rate(state, self._attitude)
         for message in self._written("VehicleRatesSetpoint"):
             rate = swap_frd_flu(np.array([message["roll"], message["pitch"], message["yaw"]]))
-            self._rate, self._thrust = np.where(np.isfinite(rate), rate, self._gyro), -message["thrust_body"][2]
+            self._rate, self._thrust = (
+                np.where(np.isfinite(rate), rate, self.model.gyro_rad_s),
+                -message["thrust_body"][2],
+            )
         if flag != "thrust_and_torque":
-            self._torque = self._cascade.torque(state, self._rate, self.tick_s, self.landed)
+            self._torque = self.model.rate_loop(self._rate, self.tick_s, self.landed)
         for message in self._written("VehicleThrustSetpoint"):
             self._thrust = -message["xyz"][2]
         for message in self._written("VehicleTorqueSetpoint"):
@@ -79,11 +81,9 @@ class OnboardQuadrotor:
 
         # PX4 stops a motor whose command is not finite.
         running = commander.armed and math.isfinite(self._thrust + self._torque.sum())
-        motors = self.model.allocate(clip(self._thrust, 0.0, 1.0), self._torque) if running else None
-        self.model.advance(motors, wind_m_s, self.tick_s)
+        noise = self._rng.normal(0.0, self._airframe.gyro_noise_rad_s, 3).tolist()
+        self.model.advance(float(self._thrust) if running else None, self._torque, wind_m_s, self.tick_s, noise)
         self._wander_phase_rad += _WANDER_RAD_S * self.tick_s
-        noisy = self.model.state.rate_rad_s + self._rng.normal(0.0, self._airframe.gyro_noise_rad_s, 3)
-        self._gyro = self._gyro + (noisy - self._gyro) * (self.tick_s / (self.tick_s + GYRO_LAG_S))
         if not self.model.grounded:
             self._resting_s = 0.0
         elif self._thrust < 0.5 * self._airframe.hover_thrust or not commander.armed:
