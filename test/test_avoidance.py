@@ -3,7 +3,8 @@ import pytest
 
 from uav_rl_control.avoidance.barrier import MARGIN_M
 from uav_rl_control.avoidance.critic import WEIGHTS, CollisionCritic
-from uav_rl_control.avoidance.obstacles import Encounter, Field
+from uav_rl_control.avoidance.encounter import Encounter
+from uav_rl_control.avoidance.obstacles import Field
 from uav_rl_control.cli.main import main
 from uav_rl_control.geometry.arrays import norm
 from uav_rl_control.settings.model_file import load_model
@@ -54,7 +55,7 @@ def test_the_shipped_critic_fears_what_is_near_and_closing_and_knows_its_slopes(
     critic = CollisionCritic.from_model(load_model("avoidance"))
 
     def evaluate(inputs):
-        return critic.evaluate(Encounter(*inputs[:, None], None, None, None))
+        return critic.evaluate(Encounter(*inputs[:, None], *[None] * 5))
 
     here = np.array([2.0, 1.5, 0.5])
     risk, *slopes = evaluate(here)

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uav_rl_control.avoidance.obstacles import SENSING_RANGE_M, Encounter
+from uav_rl_control.avoidance.encounter import Encounter
+from uav_rl_control.avoidance.obstacles import SENSING_RANGE_M
 from uav_rl_control.geometry.arrays import UP, Array, dot, limit_norm
 
 MARGIN_M = 0.45

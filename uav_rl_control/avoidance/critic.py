@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from uav_rl_control.avoidance.obstacles import Encounter
+from uav_rl_control.avoidance.encounter import Encounter
 from uav_rl_control.geometry.arrays import Array, Mask, clip, dot, outer
 from uav_rl_control.settings.model_file import Model
 
@@ -44,6 +44,12 @@ class CollisionCritic:
     def from_model(cls, model: Model) -> "CollisionCritic":
         model.require("kind", "avoidance", "`uav-rl train avoidance` writes one")
         return cls(model.array("weights", WEIGHTS))
+
+    def risk(self, clearance_m: Array, closing_m_s: Array, passing_m_s: Array) -> Array:
+        """L, over inputs that broadcast."""
+        inputs = np.broadcast_arrays(clearance_m, closing_m_s, passing_m_s)
+        (clearance, _), (closing, _), (passing, _) = map(_basis, inputs, CENTRES)
+        return outer(outer(clearance, closing), passing) @ self.weights
 
     def evaluate(self, met: Encounter) -> tuple[Array, Array, Array, Array]:
         """The risk L, and its slopes along clearance, closing speed and passing speed."""

@@ -6,7 +6,8 @@ import numpy as np
 
 from uav_rl_control.avoidance.barrier import MAX_ACCELERATION_M_S2, Barrier, barrier
 from uav_rl_control.avoidance.critic import CollisionCritic
-from uav_rl_control.avoidance.obstacles import SENSING_RANGE_M, Encounter, Obstacles, encounter
+from uav_rl_control.avoidance.encounter import Encounter, encounter
+from uav_rl_control.avoidance.obstacles import SENSING_RANGE_M, Obstacles
 from uav_rl_control.geometry.arrays import UP, Array, limit_norm, norm
 
 _POSITION_GAIN_PER_S, _VELOCITY_GAIN_PER_S = 1.2, 3.5

@@ -1,94 +1,146 @@
-"""Obstacles as arrays, and where a vehicle stands relative to their surfaces."""
+"""Obstacles as arrays, and the distance from a point to their surfaces."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from uav_rl_control.geometry.arrays import UP, Array, clip, dot, norm, unit
+from uav_rl_control.geometry.arrays import UP, Array, clip, norm, unit
 from uav_rl_control.settings.obstacles import Obstacle
 
-SHAPES = ("sphere", "cylinder", "cone")
-SPHERE, CYLINDER, CONE = range(3)
+SHAPES = ("sphere", "cylinder", "cone", "box")
+SPHERE, CYLINDER, CONE, BOX = range(4)
 SENSING_RANGE_M = 5.0  # from the hull to a surface
+_STILL_M_S = 0.35  # a track's noise stays below this
 _EAST = np.array([1.0, 0.0, 0.0])
 
 
 class Obstacles(NamedTuple):
-    """K obstacles on the last batch axis. position_m is a sphere's centre, or the base of the others."""
+    """K obstacles on the last batch axis. position_m is a sphere's centre, or the middle of the others' base."""
 
+    age_s: Array  # since it was measured
     shape: Array
     position_m: Array
     velocity_m_s: Array
-    radius_m: Array
+    radius_m: Array  # of a box, half its length
     height_m: Array
+    half_width_m: Array  # only a box has these two
+    yaw_rad: Array
+
+    @classmethod
+    def from_rows(cls, rows: Array) -> "Obstacles":
+        """From the fields side by side on the last axis."""
+        return cls(rows[..., 0], rows[..., 1], rows[..., 2:5], rows[..., 5:8], *np.moveaxis(rows[..., 8:], -1, 0))
+
+    @classmethod
+    def round(cls, shape: Any, position_m: Array, radius_m: Any, height_m: Any = 0.0) -> "Obstacles":
+        """Spheres, cylinders or cones, at rest and just measured."""
+        zeros = np.zeros(position_m.shape[:-1])
+        return cls(zeros, zeros + shape, position_m, 0 * position_m, zeros + radius_m, zeros + height_m, zeros, zeros)
+
+    @classmethod
+    def joined(cls, groups: Iterable["Obstacles"]) -> "Obstacles":
+        return cls(*map(np.concatenate, zip(NOTHING, *groups, strict=True)))
+
+    def rows(self) -> Array:
+        return np.concatenate([each if each.ndim > self.shape.ndim else each[..., None] for each in self], axis=-1)
+
+    def pick(self, index: Any) -> "Obstacles":
+        return Obstacles(*(each[index] for each in self))
+
+    def later(self, time_s: Array | float) -> "Obstacles":
+        """Carried forward at their velocities."""
+        moved = self.position_m + self.velocity_m_s * np.asarray(time_s)[..., None]
+        return self._replace(age_s=self.age_s + time_s, position_m=moved)
+
+    @property
+    def moving(self) -> Array:
+        """From 0, for what may be standing still, to 1."""
+        return clip(norm(self.velocity_m_s) / _STILL_M_S * 3 - 3, 0.0, 1.0)
 
     def surface(self, point_m: Array) -> tuple[Array, Array]:
         """Signed distance from the point to each surface, and the outward normal there."""
-        offset = point_m[..., None, :] - self.position_m
-        level = offset * (1 - UP)
-        outward = unit(level + 1e-9 * _EAST)
-        # A cylinder or cone is its outline turned about the axis, so the nearest point is on one of three edges.
-        across, along, radius, height = norm(level), offset[..., 2], self.radius_m, np.maximum(self.height_m, 1e-6)
-        top = radius * (self.shape == CYLINDER)
-        lean = top - radius
-        share = clip(((across - radius) * lean + along * height) / (lean**2 + height**2), 0.0, 1.0)
-        out = across - np.array([np.minimum(across, radius), radius + share * lean, np.minimum(across, top)])
-        rise = np.array([along, along - share * height, along - height])
-        nearest = np.argmin(np.hypot(out, rise), axis=0)[None]
-        away = np.take_along_axis(out, nearest, 0)[0, ..., None] * outward
-        away += np.take_along_axis(rise, nearest, 0)[0, ..., None] * UP
-        side = np.where((along > 0) & (along < height) & (across < radius + lean * along / height), -1.0, 1.0)
-
-        sphere = self.shape == SPHERE
-        distance = np.where(sphere, norm(offset) - radius, side * norm(away))
-        return distance, unit(np.where(sphere[..., None], offset, side[..., None] * away))
+        away = point_m[..., None, :] - self.position_m + 1e-9 * _EAST
+        distance = norm(away) - self.radius_m
+        for shape, nearest in ((CYLINDER, _cylinder), (CONE, _cone), (BOX, _box)):
+            if (self.shape == shape).any():
+                these = np.nonzero(np.broadcast_to(self.shape == shape, distance.shape))
+                sizes = (np.broadcast_to(each, distance.shape)[these] for each in self[4:])
+                distance[these], away[these] = nearest(away[these], *sizes)
+        return distance, unit(away)
 
 
-class Field:
-    """A scenario's obstacles as a function of mission time."""
+NOTHING = Obstacles.round(SPHERE, np.zeros((0, 3)), 0.0)
 
-    def __init__(self, obstacles: Sequence[Obstacle]) -> None:
-        def vectors(values: list[object]) -> Array:
-            return np.array(values, dtype=float).reshape(-1, 3)
 
-        self.still = Obstacles(
-            np.array([SHAPES.index(each.shape) for each in obstacles], dtype=float),
-            vectors([each.center_m or each.base_m for each in obstacles]),
-            vectors([each.velocity_m_s for each in obstacles]),
-            np.array([each.radius_m for each in obstacles]),
-            np.array([each.height_m or 0.0 for each in obstacles]),
-        )
-        self.moving = np.flatnonzero([each.moves for each in obstacles])
-        self._amplitude = vectors([each.sway.amplitude_m for each in obstacles])
-        self._rate = vectors([each.sway.rate_rad_s for each in obstacles])
-        self._phase = vectors([each.sway.phase_rad for each in obstacles])
+def turned(vector: Array, yaw_rad: Array) -> Array:
+    cos, sin, (x, y, z) = np.cos(yaw_rad), np.sin(yaw_rad), np.moveaxis(vector, -1, 0)
+    return np.stack(np.broadcast_arrays(cos * x - sin * y, sin * x + cos * y, z), axis=-1)
+
+
+def _beyond(excess: Array) -> tuple[Array, Array]:
+    """The distance and direction out of a corner, from how far the point lies beyond each of its faces."""
+    most, outside = excess.max(axis=-1, keepdims=True), np.maximum(excess, 0.0)
+    return norm(outside) + np.minimum(most[:, 0], 0.0), np.where(most > 0, outside, excess == most)
+
+
+def _cylinder(offset: Array, radius: Array, height: Array, *_: Array) -> tuple[Array, Array]:
+    across, rise = np.hypot(offset[:, 0], offset[:, 1]), offset[:, 2] - height / 2
+    distance, out = _beyond(np.array([across - radius, np.abs(rise) - height / 2]).T)
+    away = offset * (out[:, 0] / np.maximum(across, 1e-12))[:, None]
+    away[:, 2] = np.copysign(out[:, 1], rise)
+    return distance, away
+
+
+def _cone(offset: Array, radius: Array, height: Array, *_: Array) -> tuple[Array, Array]:
+    """A cone is a triangle turned about its axis, so the nearest point is on its base or on its slope."""
+    across, along = np.hypot(offset[:, 0], offset[:, 1]), offset[:, 2]
+    share = clip(((radius - across) * radius + along * height) / (radius**2 + height**2), 0.0, 1.0)
+    from_base = np.array([np.maximum(across - radius, 0.0), along])
+    from_slope = np.array([across - radius * (1 - share), along - share * height])
+    out, rise = np.where(np.hypot(*from_base) < np.hypot(*from_slope), from_base, from_slope)
+    side = np.where((along > 0) & (across * height < radius * (height - along)), -1.0, 1.0)
+    away = unit(offset * (1 - UP)) * out[:, None] + rise[:, None] * UP
+    return side * np.hypot(out, rise), side[:, None] * away
+
+
+def _box(offset: Array, half_length: Array, height: Array, half_width: Array, yaw: Array) -> tuple[Array, Array]:
+    local = turned(offset, -yaw) - height[:, None] / 2 * UP
+    distance, out = _beyond(np.abs(local) - np.array([half_length, half_width, height / 2]).T)
+    return distance, turned(np.copysign(out, local), yaw)
+
+
+def _row(obstacle: Obstacle) -> list[float]:
+    length, width, height = obstacle.size_m or (2 * (obstacle.radius_m or 0.0), 0.0, obstacle.height_m or 0.0)
+    east, north, up = obstacle.center_m or obstacle.base_m or ()
+    base = east, north, up - (height / 2 if obstacle.center_m else 0.0)
+    sizes = length / 2, height, width / 2, math.radians(obstacle.yaw_deg)
+    return [0.0, SHAPES.index(obstacle.shape), *base, *obstacle.velocity_m_s, *sizes]
+
+
+class Drift(NamedTuple):
+    """Obstacles that drift and sway, as a function of mission time."""
+
+    still: Obstacles
+    amplitude_m: Array
+    rate_rad_s: Array
+    phase_rad: Array
 
     def at(self, time_s: float) -> Obstacles:
         """Before the mission, at negative times, they wait where they start."""
-        angle = self._rate * max(time_s, 0.0) + self._phase
-        position = self.still.position_m + self.still.velocity_m_s * max(time_s, 0.0) + self._amplitude * np.sin(angle)
-        velocity = (self.still.velocity_m_s + self._amplitude * self._rate * np.cos(angle)) * (time_s >= 0)
-        return self.still._replace(position_m=position, velocity_m_s=velocity)
+        still, elapsed_s = self.still, max(time_s, 0.0)
+        angle = self.rate_rad_s * elapsed_s + self.phase_rad
+        position = still.position_m + still.velocity_m_s * elapsed_s + self.amplitude_m * np.sin(angle)
+        velocity = (still.velocity_m_s + self.amplitude_m * self.rate_rad_s * np.cos(angle)) * (time_s >= 0)
+        return still._replace(position_m=position, velocity_m_s=velocity)
 
 
-class Encounter(NamedTuple):
-    """How the vehicle moves relative to each obstacle: the critic's and the barrier's input."""
+class Field:
+    """A scenario's obstacles. moving holds the indices of those that move."""
 
-    clearance_m: Array  # d, hull to surface
-    closing_m_s: Array  # vc
-    passing_m_s: Array  # vt
-    normal: Array
-    tangent: Array
-    curvature_per_m: Array  # how fast passing turns into receding; only a sphere guarantees any
-
-
-def encounter(obstacles: Obstacles, position_m: Array, velocity_m_s: Array, hull_radius_m: float) -> Encounter:
-    distance, normal = obstacles.surface(position_m)
-    relative = velocity_m_s[..., None, :] - obstacles.velocity_m_s
-    closing = -dot(relative, normal)
-    passing = relative + closing[..., None] * normal
-    curvature = (obstacles.shape == SPHERE) / np.maximum(distance + obstacles.radius_m, 0.1)
-    # Head-on there is no side to pass on, so lean to the right and over.
-    tie_break = 0.02 * (normal[..., [1, 0, 2]] * np.array([-1.0, 1.0, 0.0]) + UP - normal * normal[..., 2:])
-    return Encounter(distance - hull_radius_m, closing, norm(passing), normal, unit(passing + tie_break), curvature)
+    def __init__(self, obstacles: Sequence[Obstacle]) -> None:
+        still = Obstacles.from_rows(np.array([_row(each) for each in obstacles])) if obstacles else NOTHING
+        sways = [(each.sway.amplitude_m, each.sway.rate_rad_s, each.sway.phase_rad) for each in obstacles]
+        self.at = Drift(still, *np.array(sways, dtype=float).reshape(-1, 3, 3).transpose(1, 0, 2)).at
+        self.moving = np.flatnonzero([each.moves for each in obstacles])

@@ -16,6 +16,8 @@ TRACK_COLUMNS = (
     "up_m_s",
     "radius_m",
     "height_m",
+    "half_width_m",
+    "yaw_rad",
 )
 TRUTH_COLUMNS = ("time_s", "mission_s", "east_m", "north_m", "up_m", "qw", "qx", "qy", "qz")
 

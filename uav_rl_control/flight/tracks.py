@@ -12,7 +12,7 @@ _LIMIT = 1e6
 
 
 def pack_tracks(seen: Obstacles, age_s: float) -> bytes:
-    return pack_table(np.column_stack([np.full(len(seen.shape), age_s), *seen]))
+    return pack_table(seen._replace(age_s=seen.age_s + age_s).rows())
 
 
 class Tracks:
@@ -37,4 +37,4 @@ class Tracks:
         rows = self._rows
         age_s = rows[:, :1] + min(time_s - (self.heard_s or 0.0), 1.0)
         position = self._seen_from_m + rows[:, 2:5] + rows[:, 5:8] * age_s
-        return Obstacles(rows[:, 1], position, rows[:, 5:8], rows[:, 8], rows[:, 9])
+        return Obstacles.from_rows(rows)._replace(position_m=position)

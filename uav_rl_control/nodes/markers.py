@@ -1,11 +1,13 @@
 """RViz markers for a scenario."""
 
+import math
+
 import numpy as np
 from geometry_msgs.msg import Point
 from visualization_msgs.msg import Marker
 
 from uav_rl_control.flight.messages import MAP_FRAME
-from uav_rl_control.geometry.arrays import Array
+from uav_rl_control.geometry.arrays import UP, Array
 from uav_rl_control.settings.obstacles import Obstacle
 
 _ANGLES = np.linspace(0.0, 2 * np.pi, 33)
@@ -29,18 +31,17 @@ def _marker(
 
 
 def obstacle_marker(number: int, obstacle: Obstacle, position_m: Array) -> Marker:
-    width, rise = 2 * obstacle.radius_m, np.array([0.0, 0.0, obstacle.height_m or 0.0])
-    if obstacle.shape == "sphere":
-        return _marker("obstacles", number, Marker.SPHERE, position_m, (width, width, width), _SAND)
-    if obstacle.shape == "cylinder":
-        return _marker(
-            "obstacles", number, Marker.CYLINDER, position_m + rise / 2, (width, width, float(rise[2])), _SAND
-        )
-    marker, rim = (
-        _marker("obstacles", number, Marker.TRIANGLE_LIST, position_m, (1.0, 1.0, 1.0), _SAND),
-        obstacle.radius_m * _CIRCLE,
-    )
-    marker.points = [point(corner) for index in range(len(rim) - 1) for corner in (rim[index], rim[index + 1], rise)]
+    radius = obstacle.radius_m or 0.0
+    size = obstacle.size_m or (2 * radius, 2 * radius, obstacle.height_m or 2 * radius)
+    if obstacle.shape == "cone":
+        marker = _marker("obstacles", number, Marker.TRIANGLE_LIST, position_m, (1.0, 1.0, 1.0), _SAND)
+        rim, tip = radius * _CIRCLE, size[2] * UP
+        marker.points = [point(corner) for index in range(len(rim) - 1) for corner in (rim[index], rim[index + 1], tip)]
+        return marker
+    kind = {"sphere": Marker.SPHERE, "cylinder": Marker.CYLINDER, "box": Marker.CUBE}[obstacle.shape]
+    centre = position_m if obstacle.shape == "sphere" else position_m + size[2] / 2 * UP
+    marker, half_yaw = _marker("obstacles", number, kind, centre, size, _SAND), math.radians(obstacle.yaw_deg) / 2
+    marker.pose.orientation.w, marker.pose.orientation.z = math.cos(half_yaw), math.sin(half_yaw)
     return marker
 
 

@@ -6,8 +6,8 @@ from xml.sax.saxutils import escape
 
 import numpy as np
 
-from uav_rl_control.avoidance.obstacles import Field
-from uav_rl_control.geometry.arrays import UP, Array
+from uav_rl_control.avoidance.obstacles import Field, Obstacles
+from uav_rl_control.geometry.arrays import Array
 from uav_rl_control.settings.mission import AnyMission
 from uav_rl_control.settings.obstacles import Obstacle
 from uav_rl_control.settings.schema import InputError
@@ -58,26 +58,27 @@ def _plugin(file: str, name: str, body: str = "") -> str:
     return f'<plugin filename="gz-sim-{file}-system" name="gz::sim::systems::{name}">{body}</plugin>'
 
 
-def _solid(geometry: str, colour: str, pose: str = "0 0 0", mask: int = 1) -> str:
+def _solid(geometry: str, colour: str, pose: str = "0 0 0 0 0 0", mask: int = 1) -> str:
     """Bodies collide when their masks share a bit. Vehicles have every bit."""
     surface = f"<surface><contact><collide_bitmask>{mask}</collide_bitmask></contact></surface>"
-    placed = f"<pose>{pose} 0 0 0</pose><geometry>{geometry}</geometry>"
+    placed = f"<pose>{pose}</pose><geometry>{geometry}</geometry>"
     material = f"<material><ambient>{colour} 1</ambient><diffuse>{colour} 1</diffuse></material>"
     return f'<collision name="collision">{placed}{surface}</collision><visual name="visual">{placed}{material}</visual>'
 
 
-def _obstacle(index: int, obstacle: Obstacle, position_m: Array) -> str:
+def _obstacle(index: int, obstacle: Obstacle, placed: Obstacles) -> str:
     length = f"<length>{obstacle.height_m}</length>" if obstacle.height_m else ""
-    geometry = f"<{obstacle.shape}><radius>{obstacle.radius_m}</radius>{length}</{obstacle.shape}>"
+    size = f"<size>{_numbers(obstacle.size_m)}</size>" if obstacle.size_m else f"<radius>{obstacle.radius_m}</radius>"
+    geometry = f"<{obstacle.shape}>{size}{length}</{obstacle.shape}>"
     # A moving obstacle passes through the ground and its neighbours, as it does in the scenario.
     mask = 2 << index % 15 if obstacle.moves else 1
-    solid = _solid(geometry, "0.79 0.64 0.49", _numbers(UP * (obstacle.height_m or 0.0) / 2), mask)
+    solid = _solid(geometry, "0.79 0.64 0.49", _numbers((0, 0, float(placed.height_m) / 2, 0, 0, float(placed.yaw_rad))), mask)
     if obstacle.moves:
         # Heavy, so that a vehicle cannot push it aside.
         inertia = "".join(f"<{axis}>1e6</{axis}>" for axis in ("ixx", "iyy", "izz"))
         solid += f"<gravity>false</gravity><inertial><mass>1e5</mass><inertia>{inertia}</inertia></inertial>"
     motion = _plugin("velocity-control", "VelocityControl") if obstacle.moves else "<static>true</static>"
-    pose = f"<pose>{_numbers(position_m)} 0 0 0</pose>"
+    pose = f"<pose>{_numbers(placed.position_m)} 0 0 0</pose>"
     return f'<model name="{obstacle_name(index)}">{pose}<link name="body">{solid}</link>{motion}</model>'
 
 
@@ -89,7 +90,8 @@ def world_sdf(mission: AnyMission, models: Path, real_time_factor: float) -> str
         parts.append(_plugin("wind-effects", "WindEffects", _GUSTS))
     ground = _solid("<plane><normal>0 0 1</normal><size>4000 4000</size></plane>", "0.6 0.68 0.55")
     parts.append(f'<model name="ground"><static>true</static><link name="body">{ground}</link></model>')
-    parts += map(_obstacle, range(len(obstacles)), obstacles, Field(obstacles).at(0.0).position_m)
+    placed = Field(obstacles).at(0.0)
+    parts += (_obstacle(index, each, placed.pick(index)) for index, each in enumerate(obstacles))
     uri = escape(f"file://{models / mission.airframe.gazebo_model}")
     for name, place in zip(scenario.vehicles, parking_m(mission), strict=True):
         pose = _numbers(np.array([*place[:2], place[2] + _DROP_M]))

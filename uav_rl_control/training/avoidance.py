@@ -48,9 +48,7 @@ def random_scenes(rng: np.random.Generator, count: int) -> Obstacles:
     present = np.arange(_SLOTS) < np.where(moving, rng.integers(2, 5, (count, 1)), rng.integers(4, 8, (count, 1)))
     present &= ~moving | (norm(position - _START) - radius > 3.0)
     position[~present] = 1e3
-    return Obstacles(
-        np.where(pole, float(CYLINDER), float(SPHERE)), position, velocity, radius, np.where(pole, 12.0, 0.0)
-    )
+    return Obstacles.round(np.where(pole, CYLINDER, SPHERE), position, radius, 12.0 * pole)._replace(velocity_m_s=velocity)
 
 
 def fly(critic: CollisionCritic, scenes: Obstacles, rng: np.random.Generator, learn: bool) -> Outcome:
