@@ -5,21 +5,29 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from uav_rl_control.attitude.actor_critic import pace
+from uav_rl_control.attitude.pace import pace
 from uav_rl_control.flight.briefing import Briefing
 from uav_rl_control.flight.messages import pack_text
 from uav_rl_control.flight.program import Packet
 from uav_rl_control.flight.topics import VehicleTopics
 from uav_rl_control.geometry.arrays import UP, clip
 from uav_rl_control.geometry.frames import swap_frd_flu
-from uav_rl_control.geometry.rotations import to_matrix
+from uav_rl_control.geometry.rotations import from_yaw, to_euler, to_matrix
 from uav_rl_control.px4.autopilot import GUARDIAN_COMPONENT, Autopilot
 from uav_rl_control.px4.clock import VehicleClock
-from uav_rl_control.px4.constants import Mode, describe
+from uav_rl_control.px4.constants import Mode, VehicleType, describe
 from uav_rl_control.px4.estimate import State, state_of
 from uav_rl_control.px4.hand_over import HandOver
 from uav_rl_control.px4.layouts import Message
-from uav_rl_control.px4.setpoints import RATES, REQUIRED_FIELDS, TORQUE, body_rates, thrust_and_torque
+from uav_rl_control.px4.setpoints import (
+    ATTITUDE,
+    RATES,
+    REQUIRED_FIELDS,
+    TORQUE,
+    body_rates,
+    quadrotor_attitude,
+    thrust_and_torque,
+)
 
 WATCHING = "watching"
 _REPORT_S = 0.1
@@ -42,7 +50,7 @@ class Guardian:
         self.autopilot = autopilot = Autopilot(briefing.release, briefing.vehicle_type, self._route, GUARDIAN_COMPONENT)
         self.topics = topics = VehicleTopics(briefing.namespace, briefing.vehicle, briefing.release)
         self.trigger = topics.px4("VehicleOdometry")
-        self._quadrotor = self._route in (RATES, TORQUE)
+        self._quadrotor = briefing.vehicle_type is VehicleType.QUADROTOR
         heard = ("VehicleCommandAck", "FailsafeFlags", "VehicleStatus", "VehicleControlMode", "VehicleOdometry")
         self._names = {topics.px4(name): name for name in (*heard, *self._route.messages)}
         self._topics = {name: topics.px4(name) for name in autopilot.writes[1:]}
@@ -139,7 +147,9 @@ class Guardian:
         up_in_body = to_matrix(state.attitude)[2]
         rate = clip(speed * _LEVELLING_PER_S * np.cross(UP, up_in_body), -_MAX_RATE_RAD_S, _MAX_RATE_RAD_S)
         thrust = min(max(thrust, 0.0), 1.0)
-        if self._route is RATES:
+        if self._route is ATTITUDE:
+            self.autopilot.send(quadrotor_attitude(thrust, from_yaw(to_euler(state.attitude)[2])))
+        elif self._route is RATES:
             self.autopilot.send(body_rates(thrust, rate))
         else:
             torque = (

@@ -41,7 +41,12 @@ class Needs(NamedTuple):
     round_trip_s: float
 
 
-_NEEDS = {"torque": Needs(80, 0.04, 0.03), "rates": Needs(40, 0.1, 0.06), "plane": Needs(10, 0.3, 0.3)}
+_NEEDS = {
+    "torque": Needs(80, 0.04, 0.03),
+    "rates": Needs(40, 0.1, 0.06),
+    "attitude": Needs(20, 0.2, 0.1),
+    "plane": Needs(10, 0.3, 0.3),
+}
 _FASTER_LINK = "use 921600 baud or Ethernet, and turn MAVLink off on that port"
 _STEP_SHARE = 0.5
 

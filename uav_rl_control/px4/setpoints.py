@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uav_rl_control.geometry.arrays import GRAVITY_M_S2, Array
-from uav_rl_control.geometry.frames import swap_frd_flu
+from uav_rl_control.geometry.frames import swap_attitude, swap_frd_flu
 from uav_rl_control.geometry.rotations import from_euler
 
 Setpoint = list[tuple[str, dict[str, object]]]
@@ -45,6 +45,10 @@ def thrust_and_torque(thrust: float, torque_flu: Array) -> Setpoint:
         ("VehicleThrustSetpoint", {"xyz": (0.0, 0.0, -thrust)}),
         ("VehicleTorqueSetpoint", {"xyz": swap_frd_flu(torque_flu)}),
     ]
+
+
+def quadrotor_attitude(thrust: float, attitude_enu: Array) -> Setpoint:
+    return [("VehicleAttitudeSetpoint", {"q_d": swap_attitude(attitude_enu), "thrust_body": (0.0, 0.0, -thrust)})]
 
 
 def plane_attitude(roll_rad: float, nose_up_rad: float, heading_ned_rad: float, throttle: float) -> Setpoint:

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 
-from uav_rl_control.flight.briefing import Briefing
+from uav_rl_control.flight.briefing import Briefing, Weights
 from uav_rl_control.flight.crew import make_pilot
 from uav_rl_control.flight.guardian import Guardian
 from uav_rl_control.flight.pilot import Pilot
@@ -44,11 +44,12 @@ class Lockstep:
         mission_only: bool = True,
         release: str = DEFAULT_RELEASE,
         settings: PilotSettings = AUTOSTART,
+        weights: Weights | None = None,
     ) -> None:
         self.simulator = BuiltinSimulator(mission, "", release, airborne=mission_only)
         self.world = self.simulator.world
         self.pilots = [
-            make_pilot(Briefing(mission, name, settings, release, "", "built-in", mission_only))
+            make_pilot(Briefing(mission, name, settings, release, "", "built-in", mission_only, weights))
             for name in mission.scenario.vehicles
         ]
         self.guardians = [Guardian(pilot.briefing) for pilot in self.pilots]
