@@ -1,1 +1,1 @@
-"""From a bag to a flight record, its metrics and its report."""
+"""From a bag or a ULog to a flight record, its findings, its figures and its report."""

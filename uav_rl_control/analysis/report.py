@@ -1,64 +1,60 @@
-"""Writes a flight's report.html, summary.json and truth.csv."""
+"""Writes report.html, summary.json and, of a simulated flight, truth.csv."""
 
 import json
-from html import escape
+from collections import Counter
 from pathlib import Path
-from string import Template
 
 import numpy as np
 from plotly.offline import get_plotlyjs
 
-from uav_rl_control.analysis.metrics import Summary, headline, summarise
-from uav_rl_control.analysis.plots import panels
-from uav_rl_control.analysis.record import FlightRecord
+from uav_rl_control.analysis.metrics import compare, headline, summarise
+from uav_rl_control.analysis.model import FlightRecord
+from uav_rl_control.analysis.page import page
+from uav_rl_control.settings.files import blaming
 
-_CONFIG = {"displaylogo": False, "modeBarButtons": [["toImage", "zoom2d", "pan2d", "resetViews"]]}
+
+def say(text: str) -> None:
+    """A log's text must not drive the terminal."""
+    print("".join(each if each.isprintable() else "?" for each in text), flush=True)
 
 
 def announce(record: FlightRecord, out: Path) -> int:
     """Write the files, say how the flight went and where its report is, and return the exit status."""
     summary = summarise(record)
-    (out / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
-    (out / "truth.csv").write_text(_truth(record), newline="\n")
-    (out / "report.html").write_text(_page(record, summary), encoding="utf-8")
-    print(f"{summary['scenario']}: {headline(summary)}\nReport: {out / 'report.html'}", flush=True)
+    _write(out, [record], summary)
+    if record.vehicles[0].true:
+        with blaming(out):
+            _write_truth(record, out / "truth.csv")
+    say(f"{summary.get('scenario', record.name)}: {headline(summary)}")
+    for note in [each["text"] for each in summary["findings"] if each["kind"] == "cut" and summary["passed"]] + summary[
+        "notes"
+    ]:
+        say(f"  {note}")
+    say(f"Report: {out / 'report.html'}")
     return int(not summary["passed"])
 
 
-def _truth(record: FlightRecord) -> str:
-    poses = {vehicle.name: np.hstack([vehicle.position_m, vehicle.attitude]).tolist() for vehicle in record.vehicles}
-    rows = (
-        "{:.3f},{},{:.4f},{:.4f},{:.4f},{:.6f},{:.6f},{:.6f},{:.6f}\n".format(time_s, name, *pose[index])
-        for index, time_s in enumerate(record.time_s.tolist())
-        for name, pose in poses.items()
-    )
-    return "t_s,vehicle,east_m,north_m,up_m,qw,qx,qy,qz\n" + "".join(rows)
+def announce_comparison(records: list[FlightRecord], out: Path) -> None:
+    counts = Counter(record.name for record in records)
+    for number, record in enumerate(records, 1):
+        record.name += f" ({number})" * (counts[record.name] > 1)
+    summaries = list(map(summarise, records))
+    _write(out, records, compare([record.name for record in records], summaries))
+    for record, summary in zip(records, summaries, strict=True):
+        say(f"{record.name}: {headline(summary)}")
+    say(f"Report: {out / 'report.html'}")
 
 
-def _page(record: FlightRecord, summary: Summary) -> str:
-    sections = (
-        f'<section class="{"timed" if panel.timed else "tall"}"><h2>{escape(panel.title)}</h2>'
-        + panel.figure.to_html(full_html=False, include_plotlyjs=False, div_id=f"plot{index}", config=_CONFIG)
-        + "</section>"
-        for index, panel in enumerate(panels(record))
-    )
-    events = sorted(
-        (time_s, order, each.name, str(status))
-        for each in record.vehicles
-        for order, (time_s, status) in enumerate(each.statuses)
-    )
-    mission = record.briefing.mission
-    return Template(Path(__file__).with_suffix(".html").read_text(encoding="utf-8")).substitute(
-        title=escape(mission.name),
-        about=escape(
-            f"{mission.airframe.name} under {mission.controller}, seed {summary['seed']}. "
-            f"Simulator: {summary['simulator']} (release {summary['px4_release']}). Grey is outside the mission."
-        ),
-        outcome="passed" if summary["passed"] else "failed",
-        headline=escape(headline(summary)),
-        panels="".join(sections),
-        timeline="".join(
-            f"<tr><td>{time_s:.1f}</td><td>{name}</td><td>{escape(text)}</td></tr>" for time_s, _, name, text in events
-        ),
-        plotly=get_plotlyjs(),
-    )
+def _write(out: Path, records: list[FlightRecord], summary: dict[str, object]) -> None:
+    with blaming(out):
+        (out / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
+        (out / "report.html").write_text(page(records, summary, get_plotlyjs()), encoding="utf-8", errors="replace")
+
+
+def _write_truth(record: FlightRecord, path: Path) -> None:
+    vehicles = [each for each in record.vehicles if each.true]
+    form = "".join(f"%.3f,{each.name},%.4f,%.4f,%.4f,%.6f,%.6f,%.6f,%.6f\n" for each in vehicles)
+    rows = np.column_stack([part for each in vehicles for part in (record.time_s, each.position_m, each.attitude)])
+    with path.open("w", newline="\n") as file:
+        file.write("t_s,vehicle,east_m,north_m,up_m,qw,qx,qy,qz\n")
+        file.writelines(form % tuple(row.tolist()) for row in rows)

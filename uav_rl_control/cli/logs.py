@@ -1,16 +1,39 @@
 """The commands that read recorded flights."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from uav_rl_control.cli.options import Commands, add_output, need
+from uav_rl_control.settings.files import blaming
 from uav_rl_control.settings.output import REPORT_FILES, claim
+from uav_rl_control.settings.schema import InputError
+
+if TYPE_CHECKING:
+    from uav_rl_control.analysis.record import FlightRecord
+
+_LOG = "a ULog, a rosbag2's folder or file, or a flight's folder"
+_MOST_COMPARED = 10  # there are no more colours that can be told apart
+
+
+def _add_logs(parser: ArgumentParser) -> None:
+    parser.add_argument("logs", type=Path, nargs="+", metavar="LOG", help=_LOG)
+    parser.add_argument("--merge", action="store_true", help="the logs are each aircraft's own, of one flight")
+    _add_release(parser)
+
+
+def _add_release(parser: ArgumentParser) -> None:
+    parser.add_argument("--px4", metavar="RELEASE", help="the firmware, such as 1.16, where a bag leaves it open")
 
 
 def add_commands(commands: Commands) -> None:
-    parser = commands.add("report", "write the report of a recorded flight", report)
-    parser.add_argument("bag", type=Path, help="the bag's folder")
-    add_output(parser, "the folder for report.html, summary.json and truth.csv")
+    parser = commands.add("report", "report on a recorded flight, or compare several", report)
+    _add_logs(parser)
+    add_output(parser, "the folder for report.html and summary.json")
+    parser = commands.add("export", "write a recorded flight's signals as tables", export)
+    _add_logs(parser)
+    parser.add_argument("--format", choices=("csv", "parquet"), default="csv")
+    add_output(parser, "the folder for the tables")
 
 
 def write_report(bag: Path, out: Path, overwrite: bool = False) -> int:
@@ -21,7 +44,41 @@ def write_report(bag: Path, out: Path, overwrite: bool = False) -> int:
     return announce(record, claim(out, REPORT_FILES, overwrite))
 
 
+def _read(arguments: Namespace) -> list["FlightRecord"]:
+    from uav_rl_control.analysis.record import read_flight, read_merged
+
+    if arguments.merge:
+        return [read_merged(arguments.logs, arguments.px4)]
+    return [read_flight(path, arguments.px4) for path in arguments.logs]
+
+
 def report(arguments: Namespace) -> int:
     need("the report", "plotly")
-    inner = arguments.bag / "bag"
-    return write_report(inner if inner.is_dir() else arguments.bag, arguments.out, arguments.overwrite)
+    from uav_rl_control.analysis.report import announce, announce_comparison
+
+    if len(arguments.logs) > _MOST_COMPARED and not arguments.merge:
+        raise InputError(f"at most {_MOST_COMPARED} flights can be compared at once, not {len(arguments.logs)}")
+    records = _read(arguments)
+    out = claim(arguments.out, REPORT_FILES, arguments.overwrite)
+    if len(records) == 1:
+        return announce(records[0], out)
+    announce_comparison(records, out)
+    return 0
+
+
+def export(arguments: Namespace) -> int:
+    need("export", "pyarrow")
+    from uav_rl_control.analysis.export import export as write
+
+    if len(arguments.logs) > 1 and not arguments.merge:
+        raise InputError("export takes one log, or the logs of one flight with --merge")
+    (record,) = _read(arguments)
+    tables = (f"{name}.{form}" for name in ("signals", "events") for form in ("csv", "parquet"))
+    out = claim(arguments.out, ("signals", *tables), arguments.overwrite)
+    with blaming(out):
+        count = write(record, out, arguments.format)
+    print(
+        f"{count} signals are listed in {out / f'signals.{arguments.format}'}"
+        + ("" if record.whole else f"; the log is cut short at {record.span_s[1]:.1f} s")
+    )
+    return 0

@@ -20,8 +20,10 @@ def debrief(plan: Plan, first_to_end: Process | None, its_status: int) -> int:
     bag = plan.out / "bag"
     if not bag.is_dir():
         return status
+    command = shlex.join(["uav-rl", "report", str(bag), "--out", str(plan.out)])
     if not plan.simulated:
-        print(f"The bag is in {bag}.")
+        # A companion computer may be switched off at any moment now, so nothing more is written.
+        print(f"The bag is in {bag}. For its report, run `{command}`.")
         return status
     try:
         # Imported late: a ROS install has no plotly, and flies without it.
@@ -30,7 +32,6 @@ def debrief(plan: Plan, first_to_end: Process | None, its_status: int) -> int:
 
         return announce(read_flight(bag), plan.out) or status
     except ModuleNotFoundError as error:
-        command = shlex.join(["uav-rl", "report", str(bag), "--out", str(plan.out)])
         print(f"The bag is in {bag}. The report needs {error.name}: `pip install plotly`, then run `{command}`.")
         return status
     except InputError as error:

@@ -4,17 +4,23 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from uav_rl_control.flight.bag import BagWriter, recorded_topics
+from uav_rl_control.flight.briefing import Weights
+from uav_rl_control.flight.pilot import Pilot
 from uav_rl_control.flight.program import Packet
 from uav_rl_control.px4.layouts import DEFAULT_RELEASE
 from uav_rl_control.settings.mission import AnyMission
-from uav_rl_control.sim.lockstep import Lockstep
+from uav_rl_control.settings.pilot import PilotSettings
+from uav_rl_control.sim.lockstep import AUTOSTART, Lockstep
 from uav_rl_control.sim.world import SAMPLE_S
 
 _FLUSH_S = 30.0
 
 
-def simulate(mission: AnyMission, bag: Path) -> None:
-    flight = Lockstep(mission)
+def simulate(
+    mission: AnyMission, bag: Path, settings: PilotSettings = AUTOSTART, weights: Weights | None = None
+) -> list[Pilot]:
+    """Returns the pilots, as the flight left them."""
+    flight = Lockstep(mission, settings=settings, weights=weights)
     writer = BagWriter(bag, recorded_topics(flight.pilots), DEFAULT_RELEASE)
 
     def record(now_ns: int, packet: Packet) -> Sequence[Packet]:
@@ -33,3 +39,4 @@ def simulate(mission: AnyMission, bag: Path) -> None:
         for pilot in flight.pilots:
             flight.post([pilot.journal_page()])
         writer.close()
+    return flight.pilots

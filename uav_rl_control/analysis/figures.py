@@ -1,0 +1,165 @@
+"""A flight's figures. One that is not from a simulator's truth says so in its name, or in its vehicle's `state`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from uav_rl_control.analysis.model import FlightRecord, Series, Vehicle, within
+from uav_rl_control.analysis.stages import fallback_spans, mission_window
+from uav_rl_control.formation.state import outside_band_m
+from uav_rl_control.geometry.arrays import Array, Mask, norm
+from uav_rl_control.geometry.rotations import tilt_rad
+
+Figures = dict[str, Any]
+Chooser = Callable[[Array], Mask]  # of times
+GOAL_RADIUS_M = 0.5
+_SETTLED_S = 30.0
+
+# Key: its label, its format, and how the flight's figure comes from its vehicles'.
+FIGURES: dict[str, tuple[str, str, Any]] = {
+    "duration_s": ("Duration", "{:.1f} s", np.max),
+    "height_range_m": ("Height range", "{:.2f} m", np.max),
+    "max_tilt_deg": ("Largest tilt", "{:.1f}°", np.max),
+    "time_to_goal_s": ("Time to the goal", "{:.1f} s", np.max),
+    "path_length_m": ("Path to the goal", "{:.1f} m", np.max),
+    "least_clearance_m": ("Least clearance", "{:.2f} m", np.min),
+    "estimated_least_clearance_m": ("Least sensed clearance", "{:.2f} m", np.min),
+    "position_rmse_m": ("Position error, rms", "{:.2f} m", np.max),
+    "estimated_position_rmse_m": ("Estimated position error, rms", "{:.2f} m", np.max),
+    "estimated_tilt_rmse_deg": ("Estimated tilt error, rms", "{:.2f}°", np.max),
+    "estimated_tilt_peak_deg": ("Estimated tilt error, peak", "{:.2f}°", np.max),
+    "in_band": ("In band", "{:.0%}", np.mean),
+    "in_band_last_30_s": ("In band, last 30 s", "{:.0%}", np.mean),
+    "mean_reward": ("Mean reward", "{:.2f}", np.mean),
+    "mean_distance_m": ("Mean distance to the leader", "{:.1f} m", np.mean),
+    "max_height_error_m": ("Largest height error", "{:.1f} m", np.max),
+    "least_separation_m": ("Least separation", "{:.1f} m", np.min),
+    "fallback_s": ("Time in fallback", "{:.1f} s", np.max),
+    "state_rate_hz": ("Rate of the state", "{:.0f} Hz", np.min),
+    "longest_state_gap_ms": ("Longest gap in the state", "{:.0f} ms", np.max),
+    "command_interval_p99_ms": ("Between commands, 99th percentile", "{:.1f} ms", np.max),
+}
+
+
+def figure(values: Array, reduce: Any) -> float | None:
+    values = values[np.isfinite(values)]
+    return round(float(reduce(values)), 4) if len(values) else None
+
+
+def _rms(values: Array) -> float:
+    return float(np.sqrt(np.mean(np.square(values))))
+
+
+def scenario_of(record: FlightRecord, kind: str) -> Any:
+    """None unless this project flew a scenario of that kind."""
+    scenario = record.briefing.mission.scenario if record.briefings else None
+    return scenario if scenario and scenario.kind == kind else None
+
+
+def _tracking(record: FlightRecord, vehicle: Vehicle, chosen: Chooser) -> Figures:
+    """How well it was flown at the chosen times."""
+
+    def rows(name: str) -> Series | None:
+        series = vehicle.signals.get(name)
+        return series and series.where(chosen(series.time_s))
+
+    found: Figures = {}
+    quadrotor, formation = scenario_of(record, "quadrotor"), scenario_of(record, "formation")
+    if errors := rows("control/attitude_error"):
+        tilt_deg = np.degrees(2 * np.arcsin(np.minimum(0.5 * norm(errors.values[:, :2]), 1.0)))
+        found |= {
+            "estimated_tilt_rmse_deg": figure(tilt_deg, _rms),
+            "estimated_tilt_peak_deg": figure(tilt_deg, np.max),
+        }
+    # On the way to a goal, that error is only the distance that is left.
+    if not (quadrotor and quadrotor.goal_m and record.mission_began) and (errors := rows("control/position_error")):
+        given = errors.values[np.isfinite(errors.values).any(axis=1)]
+        found["estimated_position_rmse_m"] = figure(norm(np.nan_to_num(given)), _rms)
+    if quadrotor and not quadrotor.goal_m and (path := rows("truth/position")):
+        found["position_rmse_m"] = figure(norm(path.values - quadrotor.start_m), _rms)
+    if distance := rows("relative/distance"):
+        found["mean_distance_m"] = figure(distance.values, np.mean)
+        if formation:
+            inside = 1.0 - np.sign(outside_band_m(distance.values[:, 0], formation.band_m))
+            found["in_band"] = figure(inside, np.mean)
+            found["in_band_last_30_s"] = figure(
+                inside[distance.time_s >= mission_window(record)[1] - _SETTLED_S], np.mean
+            )
+    if reward := rows("relative/reward"):
+        found["mean_reward"] = figure(reward.values, np.mean)
+    if formation and (path := rows("truth/position")):
+        leader_m = record.vehicles[0].signals["truth/position"].held(path.time_s)[:, 2]
+        base_m = (
+            np.maximum(leader_m, formation.height_m) if formation.leader.roll_deg == "external" else formation.height_m
+        )
+        layer_m = formation.vehicles.index(vehicle.name) * formation.layer_m
+        found["max_height_error_m"] = figure(np.abs(path.values[:, 2] - base_m - layer_m), np.max)
+    return found
+
+
+def _arrival(record: FlightRecord, vehicle: Vehicle) -> Figures:
+    scenario, path = scenario_of(record, "quadrotor"), vehicle.state("position")
+    if not (scenario and scenario.goal_m and path and (vehicle.true or record.mission_began)):
+        return {}
+    path = path.where(within([mission_window(record)], path.time_s))
+    # A real vehicle's map frame takes up the estimator's resets, so there its own error is the measure.
+    left = (
+        Series(path.time_s, path.values - scenario.goal_m)
+        if vehicle.true
+        else vehicle.signals.get("control/position_error")
+    )
+    arrivals = (
+        left.time_s[(norm(left.values) < GOAL_RADIUS_M) & within([(1e-9, mission_window(record)[1])], left.time_s)][:1]
+        if left
+        else np.zeros(0)
+    )
+    steps = norm(np.diff(path.values[path.time_s <= arrivals.min(initial=np.inf)], axis=0))
+    length_m = figure(np.append(steps, 0.0), np.sum) if len(arrivals) else None
+    return {"reached_goal": bool(len(arrivals)), "time_to_goal_s": figure(arrivals, np.min), "path_length_m": length_m}
+
+
+def vehicle_figures(record: FlightRecord, vehicle: Vehicle) -> Figures:
+    """Tracking is judged over the mission, or else in flight, with the time in fallback kept apart."""
+    span, position, attitude = vehicle.span_s, vehicle.state("position"), vehicle.state("attitude")
+    height = vehicle.signals.get("truth/position") or vehicle.signals.get("estimate/position") or position
+    fallback = fallback_spans(vehicle, (span or record.span_s)[1])
+    found: Figures = {
+        "name": vehicle.name,
+        "kind": vehicle.kind,
+        "state": "truth" if vehicle.true else "estimate",
+        "duration_s": span and round(span[1] - span[0], 4),
+        "height_range_m": height and figure(height.values[:, 2], np.ptp),
+        "max_tilt_deg": attitude and figure(np.degrees(tilt_rad(attitude.values)), np.max),
+        "fallback_s": round(float(sum(end_s - start_s for start_s, end_s in fallback)), 4),
+    }
+    for key, name, reduce in (
+        ("least_clearance_m", "truth/clearance", np.min),
+        ("estimated_least_clearance_m", "" if vehicle.true else "avoidance/clearance_risk_correction", np.min),
+        ("least_separation_m", "relative/separation", np.min),
+        ("state_rate_hz", "timing/state_interval", lambda each: len(each) / max(each.sum(), 1e-6)),
+        ("longest_state_gap_ms", "timing/state_interval", lambda each: 1e3 * each.max()),
+        ("command_interval_p99_ms", "timing/command_interval", lambda each: 1e3 * np.percentile(each, 99)),
+    ):
+        if series := vehicle.signals.get(name):
+            found[key] = figure(series.values[:, 0], reduce)
+
+    def as_planned(time_s: Array) -> Mask:
+        judged = (
+            within([mission_window(record)], time_s) if record.mission_began or vehicle.true else vehicle.flying(time_s)
+        )
+        return judged & ~within(fallback, time_s)
+
+    found |= _arrival(record, vehicle) | _tracking(record, vehicle, as_planned)
+    if fallback:
+        found["in_fallback"] = _tracking(record, vehicle, lambda time_s: within(fallback, time_s))
+    return found
+
+
+def flight_figures(vehicles: list[Figures]) -> Figures:
+    """The worst of its vehicles' figures, or for shares and rewards their mean."""
+    return {
+        key: figure(np.array([each.get(key) for each in vehicles], dtype=float), reduce)
+        for key, (_, _, reduce) in FIGURES.items()
+        if any(key in each for each in vehicles)
+    }

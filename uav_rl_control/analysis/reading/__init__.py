@@ -1,0 +1,1 @@
+"""The formats of logs. Each ends in the same flight record."""
