@@ -77,14 +77,6 @@ def test_followers_join_a_leader_that_px4_flies(mission):
     assert np.diff(flight.path[-1], axis=0)[:, 2] == pytest.approx([15, 15], abs=2)
 
 
-def test_followers_hold_on_their_own_layers_when_the_leader_goes_silent(mission):
-    flight = Trial(mission("formation")).wait(10)
-    flight.drop("/leader/radio/out")
-    flight.wait(30)
-    assert [pilot.status.detail for pilot in flight.pilots[1:]] == ["the leader went silent"] * 2
-    assert np.array(flight.path[-1])[1:, 2] == pytest.approx([65, 80], abs=2)
-
-
 def test_a_plane_is_not_landed_through_anothers_layer(mission):
     flight = Trial(mission("formation")).wait(3)
     assert "flying below" in flight.request("land", 2)

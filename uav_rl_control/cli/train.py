@@ -1,57 +1,135 @@
-"""`uav-rl train`."""
+"""`uav-rl train`, and `uav-rl figures`."""
 
+import dataclasses
 import json
-import sys
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from uav_rl_control.cli.options import Commands, need, settings_from
+from uav_rl_control.cli.options import Commands, add_output, add_settings, need, settings_from
 from uav_rl_control.settings.files import blaming
 from uav_rl_control.settings.output import claim
-from uav_rl_control.settings.schema import InputError
+from uav_rl_control.settings.schema import InputError, SettingError, parse
+from uav_rl_control.settings.training import DEFAULTS, FormationTraining
+from uav_rl_control.training.progress import Progress
+
+if TYPE_CHECKING:
+    from uav_rl_control.settings.model_file import Model
 
 
 def add_commands(commands: Commands) -> None:
-    parser = commands.add("train", "train the formation's Q-network (needs torch) or the collision critic", train)
-    parser.add_argument("model", choices=("formation", "avoidance"))
-    parser.add_argument("--out", type=Path, help="the model file to write; by default MODEL.npz here")
-    parser.add_argument("--overwrite", action="store_true", help="replace that file")
-    parser.add_argument(
-        "--scenario", default="paper_formation", help="the formation whose airframe and band to train for"
-    )
-    parser.add_argument("--seed")
-    parser.add_argument("--episodes")
+    summary = "train the formation's Q-network (needs torch) or the collision critic"
+    models = Commands(commands.add("train", summary), "MODEL")
+    formation = models.add("formation", "train the followers' Q-network; needs torch", train_formation)
+    avoidance = models.add("avoidance", "train the collision critic", train_avoidance)
+    for parser in (formation, avoidance):
+        parser.add_argument("--out", type=Path, help="the model file to write; by default MODEL.npz here")
+        parser.add_argument("--overwrite", action="store_true", help="replace that file")
+    avoidance.add_argument("--seed")
+    avoidance.add_argument("--episodes")
+    formation.add_argument("--scenario", default="paper_formation", help="whose airframe and band to train for")
+    formation.add_argument("--vehicle", help="an airframe file to train for, in place of the scenario's")
+    formation.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto", help="auto is CUDA if found")
+    formation.add_argument("--resume", action="store_true", help="go on from OUT.checkpoint, exactly")
+    formation.add_argument("--logdir", type=Path, help="write TensorBoard's curves into this folder")
+    add_settings(formation, FormationTraining)
+
+    parser = commands.add("figures", "draw the formation paper's Figures 6 to 10", figures)
+    add_output(parser, "the folder for figures.html")
+    parser.add_argument("--model", default="formation_paper", help="a model of the paper's controller")
 
 
-def _progress(share: float, note: str) -> None:
-    if sys.stderr.isatty():
-        print(f"\r{share:4.0%}  {note}  ", end="\n" if share == 1 else "", file=sys.stderr)
+@contextmanager
+def _bar() -> Iterator[Progress]:
+    from tqdm import tqdm
+
+    with tqdm(total=1.0, disable=None, bar_format="{percentage:3.0f}% |{bar}| {elapsed}<{remaining}  {desc}") as bar:
+
+        def show(share: float, note: str) -> None:
+            bar.set_description_str(note, refresh=False)
+            bar.update(min(share, 1.0) - bar.n)
+
+        yield show
 
 
-def train(arguments: Namespace) -> int:
-    from uav_rl_control.settings.mission import load_mission
+def _reserve(paths: list[Path], overwrite: bool) -> None:
+    for path in paths:
+        if path.is_dir() or (path.exists() and not overwrite):
+            raise InputError(f"{path}: already exists; choose another --out, or replace a file with --overwrite")
+        claim(path.parent, ())
+
+
+def _write(model: "Model", path: Path) -> None:
     from uav_rl_control.settings.model_file import save_model
 
-    path = arguments.out or Path(f"{arguments.model}.npz")
-    if path.is_dir() or (path.exists() and not arguments.overwrite):
-        raise InputError(f"{path}: already exists; choose another --out, or replace a file with --overwrite")
-    claim(path.parent, ())
-    if arguments.model == "avoidance":
-        from uav_rl_control.training import avoidance
-
-        model = avoidance.train(settings_from(avoidance.AvoidanceTraining, arguments), _progress)
-    else:
-        need("training the Q-network", "torch")
-        from uav_rl_control.training import dqn
-
-        # The scenario may already name the model that is about to be written.
-        mission = load_mission(arguments.scenario, model="formation")
-        if mission.scenario.kind != "formation":
-            raise InputError(f"{arguments.scenario}: kind: is {mission.scenario.kind}, but a formation is needed")
-        model = dqn.train(
-            settings_from(dqn.FormationTraining, arguments), mission.airframe, mission.scenario.band_m, _progress
-        )
     with blaming(path):
         save_model(model, path)
     print(f"Wrote {path}. Scores on unseen episodes: {json.dumps(model.about['scores'])}")
+
+
+def train_avoidance(arguments: Namespace) -> int:
+    from uav_rl_control.training import avoidance
+
+    path, settings = arguments.out or Path("avoidance.npz"), settings_from(avoidance.AvoidanceTraining, arguments)
+    _reserve([path], arguments.overwrite)
+    with _bar() as progress:
+        model = avoidance.train(settings, progress)
+    _write(model, path)
+    return 0
+
+
+def _device(asked: str) -> str:
+    import torch
+
+    if asked == "cuda" and not torch.cuda.is_available():
+        raise SettingError("device", "torch finds no CUDA device here")
+    return "cuda" if asked != "cpu" and torch.cuda.is_available() else "cpu"
+
+
+def train_formation(arguments: Namespace) -> int:
+    from uav_rl_control.settings.airframe import locate_airframe
+    from uav_rl_control.settings.mission import load_mission
+
+    defaults = dataclasses.asdict(DEFAULTS.get(arguments.controller, DEFAULTS["dqn"]))
+    given = {key: value for key in defaults if (value := getattr(arguments, key)) is not None}
+    settings = parse(FormationTraining, defaults | given)
+    vehicle = arguments.vehicle and str(locate_airframe(arguments.vehicle).resolve())
+    # The scenario may already name the model that is about to be written.
+    mission = load_mission(arguments.scenario, model="formation", vehicle=vehicle)
+    if mission.scenario.kind != "formation":
+        raise InputError(f"{arguments.scenario}: kind: is {mission.scenario.kind}, but a formation is needed")
+    out, seeds = arguments.out or Path("formation.npz"), range(settings.seed, settings.seed + settings.seeds)
+    paths = [out.parent / f"{out.stem}_{seed}{out.suffix}" for seed in seeds] if len(seeds) > 1 else [out]
+    checkpoint = out.parent / f"{out.name}.checkpoint"
+    if checkpoint.exists() and not (arguments.resume or arguments.overwrite):
+        raise InputError(f"{checkpoint}: holds an unfinished run; go on with --resume, or start anew with --overwrite")
+    _reserve(paths, arguments.overwrite)
+    need("training the Q-network", "torch", *["tensorboard"] * bool(arguments.logdir))
+    from uav_rl_control.training.checkpoint import resume
+    from uav_rl_control.training.dqn import Training
+    from uav_rl_control.training.supervise import train
+
+    training = Training(settings, mission.airframe, mission.scenario.band_m, _device(arguments.device))
+    if arguments.resume:
+        resume(training, checkpoint)
+    with _bar() as progress:
+        models = train(training, progress, checkpoint, arguments.logdir and claim(arguments.logdir, ()))
+    for model, path in zip(models, paths, strict=True):
+        _write(model, path)
+    checkpoint.unlink(missing_ok=True)
+    return 0
+
+
+def figures(arguments: Namespace) -> int:
+    need("the figures", "plotly")
+    from uav_rl_control.bench.formation_figures import page
+    from uav_rl_control.settings.model_file import load_model
+
+    text = page(load_model(arguments.model))
+    path = claim(arguments.out, ("figures.html",), arguments.overwrite) / "figures.html"
+    with blaming(path):
+        path.write_text(text, encoding="utf-8")
+    print(f"Figures: {path}")
     return 0

@@ -14,6 +14,6 @@ def make_pilot(briefing: Briefing) -> Pilot:
     return LeaderPilot(briefing) if briefing.vehicle == "leader" else FollowerPilot(briefing)
 
 
-def check_mission(mission: AnyMission) -> None:
-    """Raises if the model does not fit the mission, which only building its pilot shows."""
-    make_pilot(Briefing(mission, mission.scenario.vehicles[-1]))
+def check_mission(mission: AnyMission, vehicle: str = "") -> None:
+    """Raises if the model does not fit that vehicle, or else the last, which only building its pilot shows."""
+    make_pilot(Briefing(mission, vehicle or mission.scenario.vehicles[-1]))

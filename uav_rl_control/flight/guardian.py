@@ -1,5 +1,6 @@
 """A second process that hands the vehicle to PX4 when the controller's setpoints stop or turn non-finite."""
 
+import contextlib
 import math
 from collections.abc import Sequence
 
@@ -7,9 +8,10 @@ import numpy as np
 
 from uav_rl_control.attitude.pace import pace
 from uav_rl_control.flight.briefing import Briefing
-from uav_rl_control.flight.messages import pack_text
+from uav_rl_control.flight.limits import limits_m
+from uav_rl_control.flight.messages import pack_text, unpack_stamped
 from uav_rl_control.flight.program import Packet
-from uav_rl_control.flight.topics import VehicleTopics
+from uav_rl_control.flight.topics import PLANE_SIGNALS, VehicleTopics
 from uav_rl_control.geometry.arrays import UP, clip
 from uav_rl_control.geometry.frames import swap_frd_flu
 from uav_rl_control.geometry.rotations import from_yaw, to_euler, to_matrix
@@ -42,6 +44,21 @@ _LEVELLING_PER_S, _DAMPING_PER_S, _MAX_RATE_RAD_S, _MAX_TORQUE = 5.0, 20.0, 2.0,
 _TRIM_BLEND = 0.02  # for each setpoint: about half a second
 
 
+class _Layer:
+    """A plane's own height: the last that its controller commanded, unless that is not one it could have."""
+
+    def __init__(self, briefing: Briefing) -> None:
+        scenario, self._ground_m = briefing.mission.scenario, briefing.settings.origin_altitude_m
+        self._lowest_m = scenario.height_m + scenario.vehicles.index(briefing.vehicle) * scenario.layer_m
+        self._highest_m = limits_m(briefing)[1]
+        self.altitude_m: float = self._ground_m + self._lowest_m
+
+    def note(self, commands: bytes) -> None:
+        with contextlib.suppress(ValueError):
+            if self._lowest_m <= (height_m := unpack_stamped(commands, 3)[1][2]) <= self._highest_m:
+                self.altitude_m = self._ground_m + float(height_m)
+
+
 class Guardian:
     """Its status is WATCHING, or why it stepped in."""
 
@@ -55,6 +72,8 @@ class Guardian:
         self._names = {topics.px4(name): name for name in (*heard, *self._route.messages)}
         self._topics = {name: topics.px4(name) for name in autopilot.writes[1:]}
         self.inputs, self.outputs = list(self._names), [topics.guardian, *self._topics.values()]
+        self._layer = None if self._quadrotor else _Layer(briefing)
+        self.inputs += [topics.signal(PLANE_SIGNALS[0])] * (not self._quadrotor)
         self.status = WATCHING
         self._clock = VehicleClock()
         self._silence_s, self._heard_s, self._reported_s = -_FIRST_SETPOINT_S, math.inf, -math.inf
@@ -77,8 +96,11 @@ class Guardian:
         if now_s - self._heard_s > self._settings.state_timeout_s:
             autopilot.forget_mode()
         for topic, payload in inbox:
-            autopilot.receive(self._names[topic], payload)
-        arrived = {self._names[topic] for topic, _ in inbox}
+            if topic in self._names:
+                autopilot.receive(self._names[topic], payload)
+            elif self._layer:
+                self._layer.note(payload)
+        arrived = {self._names.get(topic, "") for topic, _ in inbox}
         sampled = "VehicleOdometry" in arrived
         if sampled or "VehicleControlMode" in arrived:
             self._heard_s = now_s
@@ -130,7 +152,9 @@ class Guardian:
     def _take_over(self, state: State | None) -> None:
         blind = self.autopilot.now_s - self._heard_s > 2 * self._settings.guardian_silence_s
         if self._clock.time_s >= self._hand_over_s or blind:
-            self._hand_over = self._hand_over or HandOver(self.autopilot)
+            self._hand_over = self._hand_over or HandOver(
+                self.autopilot, Mode.HOLD, self._layer and self._layer.altitude_m
+            )
             self._hand_over.advance()
             mode = self._hand_over.mode
             self.status = f"{self._cause}; " + (

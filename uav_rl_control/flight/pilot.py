@@ -34,10 +34,14 @@ _CHECK_S, _SHADOW_PAUSE_S = 0.1, 1.0
 class Pilot(ABC):
     """A subclass flies the phases between taking control and handing it back."""
 
-    def __init__(self, briefing: Briefing, signals: Iterable[str], streams: tuple[str, ...] = ()) -> None:
+    requests: tuple[str, ...] = REQUESTS  # each is a service
+
+    def __init__(
+        self, briefing: Briefing, signals: Iterable[str], streams: tuple[str, ...] = (), optional: tuple[str, ...] = ()
+    ) -> None:
         self.briefing, self.settings = briefing, briefing.settings
         self.autopilot = autopilot = Autopilot(
-            briefing.release, briefing.vehicle_type, briefing.route, PILOT_COMPONENT, streams
+            briefing.release, briefing.vehicle_type, briefing.route, PILOT_COMPONENT, streams, optional
         )
         self.topics = topics = VehicleTopics(briefing.namespace, briefing.vehicle, briefing.release)
         self.trigger = topics.px4("VehicleOdometry")
@@ -82,6 +86,11 @@ class Pilot(ABC):
     def phase_s(self) -> float:
         """Vehicle time since this phase began."""
         return self.clock.time_s - self._phase_began_s
+
+    @property
+    def hold_altitude_m(self) -> float | None:
+        """Where PX4's Hold must keep this vehicle, above sea level; None is wherever it is."""
+        return None
 
     def step(self, now_ns: int, inbox: Sequence[Packet]) -> list[Packet]:
         autopilot = self.autopilot
@@ -138,8 +147,8 @@ class Pilot(ABC):
 
     def refusal(self, request: str) -> str | None:
         """Why a request cannot be met now, if it cannot."""
-        if request not in REQUESTS:
-            return f"unknown request; choose from {', '.join(REQUESTS)}"
+        if request not in self.requests:
+            return f"unknown request; choose from {', '.join(self.requests)}"
         if request != "start":
             possible = self.in_control and not self._hand_over
         elif self.phase in (Phase.READY, Phase.RELEASED) and not self.settings.simulation:
@@ -168,7 +177,7 @@ class Pilot(ABC):
         if self.settings.shadow:
             self._let_go(Status(Phase.RELEASED, f"would have handed to PX4: {then.detail}"))
         elif not self._hand_over:
-            self._hand_over = HandOver(self.autopilot, mode), then
+            self._hand_over = HandOver(self.autopilot, mode, self.hold_altitude_m), then
 
     def keep_within(self, readings: Iterable[Reading]) -> None:
         if (change := self.envelope.check(readings, self.clock.time_s)) is None:

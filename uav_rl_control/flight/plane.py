@@ -4,15 +4,19 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 
+import numpy as np
+
 from uav_rl_control.flight import radio
 from uav_rl_control.flight.briefing import Briefing
 from uav_rl_control.flight.energy import EnergyHold, climb_rate_m_s
 from uav_rl_control.flight.envelope import Reading
+from uav_rl_control.flight.limits import AT_HEIGHT_M, limits_m
 from uav_rl_control.flight.pilot import Pilot, Signal
 from uav_rl_control.flight.preflight import Finding
 from uav_rl_control.flight.program import Topic
 from uav_rl_control.flight.status import Phase, Status
 from uav_rl_control.flight.topics import PLANE_SIGNALS
+from uav_rl_control.formation.tracks import Track
 from uav_rl_control.geometry.arrays import UP, Array
 from uav_rl_control.geometry.geodesy import Geodetic, to_enu, to_geodetic
 from uav_rl_control.geometry.rotations import to_euler
@@ -23,14 +27,15 @@ from uav_rl_control.px4.setpoints import LATERAL, plane_attitude, plane_lateral
 from uav_rl_control.settings.mission import FormationMission
 
 TAKEOFF_HEIGHT_M = 20.0
-CIRCLING_ROLL_RAD = math.radians(12.0)
-AT_HEIGHT_M = 3.0
 _NEARBY_M = 150.0  # within this, aircraft keep a layer apart
 _RUNWAY_ZONE_M = 300.0
 _LAYER_SHARE = 0.85  # leaves room for height errors before neighbours on their own layers hold each other back
-_LOWEST_M, _ORIGIN_TOLERANCE_M, _GATHERING_S = 8.0, 15.0, 60.0
+_LOWEST_M, _ORIGIN_TOLERANCE_M = 8.0, 15.0
 _CONTROL_S = 0.035
 _MAX_AIRSPEED_CHANGE_M_S2 = 5.0
+_UNKNOWN_ERROR_M = 100.0
+_TWIN_S = 5.0
+_GUIDED_PHASES = (Phase.GATHERING, Phase.MISSION, Phase.LOITERING)
 
 
 class PlanePilot(Pilot):
@@ -40,41 +45,48 @@ class PlanePilot(Pilot):
         mission: FormationMission = briefing.mission
         self.scenario, self.plane = mission.scenario, mission.airframe
         self.number = self.scenario.vehicles.index(briefing.vehicle)
-        super().__init__(briefing, PLANE_SIGNALS + signals, ("AirspeedValidated",))
+        super().__init__(briefing, PLANE_SIGNALS + signals, ("AirspeedValidated",), ("SensorGps",))
         self.outputs.append(self.topics.radio_out)
         self._energy = None if briefing.route is LATERAL else EnergyHold(self.plane)
-        self.neighbours: dict[int, radio.Neighbour] = {}
+        self.radio = radio.Radio(self.number, self.scenario.followers, self.settings.origin)
         self.roll_command_rad, self.airspeed_command_m_s = 0.0, self.scenario.leader.airspeed_m_s
         self.height_command_m = self.scenario.height_m + self.number * self.scenario.layer_m
-        self.roll_rad = self.yaw_rad = self.airspeed_m_s = self._calibrated_m_s = 0.0
-        scenario, simulated = self.scenario, self.settings.simulation
-        speed = self.plane.max_airspeed_m_s + math.hypot(*scenario.wind.mean_m_s)
-        self._fence_m = self.settings.geofence_m + simulated * speed * (
-            scenario.duration_s + _GATHERING_S * len(scenario.vehicles)
-        )
-        self._ceiling_m = self.settings.max_height_m + simulated * self.height_command_m
-        self.decision = 0
+        self.roll_rad = self.yaw_rad = self.airspeed_m_s = 0.0
+        self.fence_m, self.top_m = limits_m(briefing)
+        self.decision, self.table = 0, np.zeros((0, 3))
         self.in_position = False
         self._controlled_s = self._broadcast_s = -math.inf
         self._took_off_s: float | None = None
 
+    @property
+    def hold_altitude_m(self) -> float:
+        return self.settings.origin_altitude_m + min(self.height_command_m, self.top_m)
+
     def _sense_airspeed(self, dt_s: float) -> None:
-        """A reading can fall by half for a moment, which no plane can. Without one, PX4 flies by its trim too."""
-        measured = self.autopilot.latest["AirspeedValidated"]
-        calibrated, true = float(measured["calibrated_airspeed_m_s"]), float(measured["true_airspeed_m_s"])
-        if not math.isfinite(calibrated + true):
-            calibrated = true = self.airspeed_command_m_s
+        """A reading can fall by half for a moment, which no plane can. Without one, PX4 flies by its trim too.
+
+        It is the calibrated airspeed, as PX4's setpoint is: in thin air the true one would ask for too much.
+        """
+        measured = float(self.autopilot.latest["AirspeedValidated"]["calibrated_airspeed_m_s"])
+        change = (measured if math.isfinite(measured) else self.airspeed_command_m_s) - self.airspeed_m_s
         limit = _MAX_AIRSPEED_CHANGE_M_S2 * dt_s if self.in_control else math.inf
-        self._calibrated_m_s += min(max(calibrated - self._calibrated_m_s, -limit), limit)
-        self.airspeed_m_s += min(max(true - self.airspeed_m_s, -limit), limit)
+        self.airspeed_m_s += min(max(change, -limit), limit)
+
+    def _errors_m(self) -> tuple[float, float]:
+        position = self.autopilot.latest["VehicleLocalPosition"]
+        level, upright = (float(np.fmin(abs(position[key]), _UNKNOWN_ERROR_M)) for key in ("eph", "epv"))
+        return level, upright
+
+    def track(self, state: State) -> Track:
+        (east, north, up), velocity = state.position_m.tolist(), state.velocity_m_s.tolist()
+        level = complex(east, north), complex(*velocity[:2]), self.roll_rad, self.roll_command_rad
+        return Track(*map(np.array, (*level, up, velocity[2], *self._errors_m(), 0.0)))
 
     def _listen(self) -> dict[Topic, Callable[[bytes], None]]:
         return {self.topics.radio_in: self._on_radio}
 
     def _on_radio(self, payload: bytes) -> None:
-        heard = radio.hear(payload, self.settings.origin, self.clock.time_s)
-        if heard and heard.said.aircraft != self.number and 0 <= heard.said.aircraft <= self.scenario.followers:
-            self.neighbours[int(heard.said.aircraft)] = heard
+        self.radio.hear(payload, self.clock.time_s, self.autopilot.gps_time_s)
 
     def _locate(self, local: State, tick: Tick) -> State:
         position = self.autopilot.latest["VehicleLocalPosition"]
@@ -91,14 +103,15 @@ class PlanePilot(Pilot):
         # Heights are measured from the origin, so a wrong one would fly the plane into the ground.
         reference = Geodetic(float(position["ref_lat"]), float(position["ref_lon"]), float(position["ref_alt"]))
         east, north, up = to_enu(self.settings.origin, reference).tolist()
-        near = math.hypot(east, north) < self._fence_m and abs(up) < _ORIGIN_TOLERANCE_M
+        near = math.hypot(east, north) < self.fence_m and abs(up) < _ORIGIN_TOLERANCE_M
         detail = f"PX4 started {math.hypot(east, north):.0f} m from the map's origin and {up:.0f} m above it"
         remedy = "set the origin parameters of every aircraft to the field: {:.6f}, {:.6f}, {:.0f}".format(*reference)
         yield Finding("origin", near, detail, remedy)
-        top = self.height_command_m
-        yield Finding(
-            "layer", top < self._ceiling_m - AT_HEIGHT_M, f"flies at {top:.0f} m", "that is above max_height_m"
-        )
+        height_m = self.scenario.height_m + self.number * self.scenario.layer_m
+        yield Finding("layer", height_m <= self.top_m, f"flies at {height_m:.0f} m", "that is too near max_height_m")
+        alone = self.clock.time_s - self.radio.twin_heard_s > _TWIN_S
+        detail = f"{'no other' if alone else 'another'} aircraft on the radio is {self.briefing.vehicle}"
+        yield Finding("name", alone, detail, "give each its own, since each name has a layer")
 
     def rehearse(self) -> None:
         EnergyHold(self.plane).advance(0.1, (0.0, 15.0), (0.0, 15.0), _CONTROL_S)
@@ -113,11 +126,11 @@ class PlanePilot(Pilot):
     def _readings(self, state: State) -> Iterator[Reading]:
         plane, (east, north, up) = self.plane, state.position_m.tolist()
         yield Reading("bank", abs(math.degrees(self.roll_rad)), self.settings.max_tilt_deg, "°")
-        yield Reading("airspeed", self._calibrated_m_s, plane.stall_airspeed_m_s, "m/s", graded=False, lower=True)
-        yield Reading("airspeed", self._calibrated_m_s, 1.3 * plane.max_airspeed_m_s, "m/s", graded=False)
+        yield Reading("airspeed", self.airspeed_m_s, plane.stall_airspeed_m_s, "m/s", graded=False, lower=True)
+        yield Reading("airspeed", self.airspeed_m_s, 1.3 * plane.max_airspeed_m_s, "m/s", graded=False)
         yield Reading("height", up, _LOWEST_M, "m", graded=False, lower=True)
-        yield Reading("height", up, self._ceiling_m, "m", graded=False)
-        yield Reading("distance", math.hypot(east, north), self._fence_m, "m", graded=False)
+        yield Reading("height", up, self.top_m + 2 * AT_HEIGHT_M, "m", graded=False)
+        yield Reading("distance", math.hypot(east, north), self.fence_m, "m", graded=False)
 
     def refusal(self, request: str) -> str | None:
         if (
@@ -151,19 +164,19 @@ class PlanePilot(Pilot):
             self._take_off(state)
         if self.phase is Phase.ENGAGING:
             self._engage()
-        if self.phase in (Phase.GATHERING, Phase.MISSION):
+        if self.phase in _GUIDED_PHASES:
             self._guide(state)
         if self.in_control:
             self._command(state, dt_s)
             self.keep_within(self._readings(state))
         if now_s - self._broadcast_s > 1 / self.scenario.link.rate_hz - dt_s / 2 or decision != self.decision:
             self._broadcast_s = now_s
-            self.publish(self.topics.radio_out, self._broadcast(state).pack())
+            self.publish(self.topics.radio_out, self.radio.pack(self._broadcast(state), self.table))
 
     def _traffic(self, state: State) -> Iterator[tuple[float, float]]:
         """Horizontal distance to each aircraft in the air, and its height."""
-        for other in self.neighbours.values():
-            if other.said.stage >= radio.AIRBORNE:
+        for other in self.radio.neighbours.values():
+            if other.flying and not other.said.virtual:
                 yield self.distance_m(state.position_m, other.position_m), float(other.position_m[2])
 
     @staticmethod
@@ -172,8 +185,8 @@ class PlanePilot(Pilot):
 
     def _cleared(self, state: State) -> bool:
         """The highest layer goes first, so that nobody climbs through another's."""
-        ahead = self.neighbours.get(self.number + 1)
-        if self.number < self.scenario.followers and not (ahead and ahead.said.stage >= radio.ENGAGED):
+        ahead = self.radio.neighbours.get(self.number + 1)
+        if self.number < self.scenario.followers and not (ahead and ahead.said.stage >= radio.LOITERING):
             return False
         ceiling = TAKEOFF_HEIGHT_M + _LAYER_SHARE * min(self.scenario.layer_m, 20.0)
         return not any(distance < _RUNWAY_ZONE_M and up < ceiling for distance, up in self._traffic(state))
@@ -207,10 +220,7 @@ class PlanePilot(Pilot):
 
     def _command(self, state: State, dt_s: float) -> None:
         height = float(state.position_m[2])
-        target, gap = (
-            min(self.height_command_m, self._ceiling_m - 2 * AT_HEIGHT_M),
-            _LAYER_SHARE * self.scenario.layer_m,
-        )
+        target, gap = min(self.height_command_m, self.top_m), _LAYER_SHARE * self.scenario.layer_m
         for distance, up in self._traffic(state):
             if distance < _NEARBY_M:
                 target = min(target, max(height, up - gap)) if up > height else max(target, min(height, up + gap))
@@ -220,7 +230,7 @@ class PlanePilot(Pilot):
         elif self._energy is None:
             self.autopilot.send(plane_lateral(self.roll_command_rad, climb, self.airspeed_command_m_s))
         else:
-            wanted, measured = (climb, self.airspeed_command_m_s), (float(state.velocity_m_s[2]), self._calibrated_m_s)
+            wanted, measured = (climb, self.airspeed_command_m_s), (float(state.velocity_m_s[2]), self.airspeed_m_s)
             roll, pitch, throttle = self._energy.advance(self.roll_command_rad, wanted, measured, dt_s)
             self.autopilot.send(plane_attitude(roll, pitch, math.pi / 2 - self.yaw_rad, throttle))
 
@@ -229,14 +239,17 @@ class PlanePilot(Pilot):
             return radio.GROUNDED
         if self.phase is Phase.GATHERING:
             return radio.IN_POSITION if self.in_position else radio.ENGAGED
-        return {Phase.MISSION: radio.ON_MISSION, Phase.DONE: radio.FINISHED}.get(self.phase, radio.AIRBORNE)
+        stages = {Phase.LOITERING: radio.LOITERING, Phase.MISSION: radio.ON_MISSION, Phase.DONE: radio.FINISHED}
+        return stages.get(self.phase, radio.AIRBORNE)
 
     def _broadcast(self, state: State) -> radio.Broadcast:
-        shared = self.roll_command_rad if self.in_control and self.scenario.leader.shares_command else math.nan
-        place = to_geodetic(self.settings.origin, state.position_m)
-        east, north, up = state.velocity_m_s.tolist()
+        shared = self.in_control and (self.number != radio.LEADER or self.scenario.leader.shares_command)
         return radio.Broadcast(
-            self.number, self._stage(), self.decision, *place, east, north, up, self.roll_rad, shared
+            *(self.number, self._stage(), 0.0, self.decision, self.autopilot.gps_time_s),
+            *to_geodetic(self.settings.origin, state.position_m),
+            *state.velocity_m_s.tolist(),
+            *(self.yaw_rad, self.airspeed_m_s, self.roll_rad, self.roll_command_rad if shared else math.nan),
+            *self._errors_m(),
         )
 
     def _signals(self, state: State) -> Sequence[Signal]:

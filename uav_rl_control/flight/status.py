@@ -14,6 +14,7 @@ class Phase(str, Enum):
     GATHERING = "gathering"
     MISSION = "mission"
     GUIDED = "guided"  # holding, or flying to a user's goal
+    LOITERING = "loitering"  # a follower that has left its leader, or lost it
     LANDING = "landing"
     HANDING_OVER = "handing over"
     RELEASED = "released"  # PX4 or a pilot flies

@@ -1,27 +1,60 @@
-"""A guidance law: match the leader's velocity, plus a pull towards the middle of the band. It works at any range."""
+"""A guidance law: match the leader's velocity, plus a pull towards where the slot is predicted to be missed."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from uav_rl_control.formation.actions import SPEED_STEP_M_S, Command, limited
-from uav_rl_control.formation.state import Relative
+from uav_rl_control.formation.actions import Command, limited
+from uav_rl_control.formation.state import Situation, outside_band_m, turn_rate_rad_s
+from uav_rl_control.formation.tracks import direction
 from uav_rl_control.geometry.arrays import clip, wrap
 from uav_rl_control.settings.airframe import Plane
 
-_RANGE_GAIN_PER_S = 0.2
-_HEADING_GAIN = 1.0  # roll for each radian of heading error
-_MAX_PULL_M_S = 40.0
+
+class Gains(NamedTuple):
+    """training/tuning.py finds these."""
+
+    preview_s: float = 1.5
+    range_per_s: float = 0.2
+    outside_per_s: float = 0.1  # added beyond the band
+    around_per_s: float = 0.1
+    max_pull: float = 1.5  # in leader's airspeeds
+    turn_lead_s: float = 1.0
+    least_ahead: float = 0.5  # in leader's airspeeds
+    heading_per_s: float = 0.7
+    feed_forward: float = 1.0
+    blind_feed_forward: float = 0.9  # of the leader's roll, where its command is not shared
+    roll_damping: float = 0.1
+    along_track: float = 1.0
+    airspeed_per_s: float = 0.8
 
 
-def guide(state: Relative, band_m: tuple[float, float], plane: Plane) -> Command:
-    distance = np.maximum(state.distance_m, 1e-3)
-    pull = clip(_RANGE_GAIN_PER_S * (sum(band_m) / 2 - distance), -_MAX_PULL_M_S, _MAX_PULL_M_S) / distance
-    # One that is ahead slows down and waits: turning back would only put it behind, flying the wrong way.
-    ahead = np.maximum(
-        state.leader_airspeed_m_s + pull * state.ahead_m, np.where(distance < 3 * band_m[1], 8.0, -np.inf)
-    )
-    heading_error = wrap(np.arctan2(pull * state.left_m, ahead) - state.heading_rad)
+TUNED = Gains(0.084, 0.139, 0.072, 0.128, 1.265, 1.336, 0.511, 0.848, 1.087, 0.965, 0.398, 1.929, 0.726)
+THREE_ACTION = Gains(
+    0.804, 0.221, 0.104, 0.053, 3.422, 2.06, 1.185, 0.408, 0.992, 0.455, 0.131, 1.248, 1.566
+)  # for the same law, rounded to the paper's actions
+
+
+def guide(seen: Situation, band_m: tuple[float, float], plane: Plane, gains: Gains = TUNED) -> Command:
+    state, speed = seen.state, seen.state.leader_airspeed_m_s
+    drift = gains.preview_s * (state.airspeed_m_s * direction(state.heading_rad) - speed)
+    place = state.ahead_m + 1j * state.left_m + drift
+    distance = np.maximum(np.abs(place), 1e-3)
+    outward, error = place / distance, sum(band_m) / 2 - distance
+    pull = gains.range_per_s * error + gains.outside_per_s * np.copysign(outside_band_m(distance, band_m), error)
+    pull = pull + 1j * gains.around_per_s * (seen.around_m - (drift * np.conj(outward)).imag)
+    pull = pull * outward / np.maximum(1.0, np.abs(pull) / (gains.max_pull * speed))
+    pull = pull * direction(-gains.turn_lead_s * turn_rate_rad_s(state.leader_command_rad, speed))
+    # One that is a little ahead slows down and waits: turning back would only put it behind, flying the wrong way.
+    ahead = np.maximum(speed + pull.real, np.where(distance < 3 * band_m[1], gains.least_ahead * speed, -np.inf))
+    turn = gains.heading_per_s * wrap(np.arctan2(pull.imag, ahead) - state.heading_rad)
+    forward = np.where(seen.informed > 0, gains.feed_forward, gains.blind_feed_forward) * state.leader_command_rad
+    roll = forward * state.airspeed_m_s / speed + turn / turn_rate_rad_s(np.pi / 4, state.airspeed_m_s)
+    wanted = np.hypot(np.maximum(speed + gains.along_track * pull.real, 0.0), pull.imag)
+    urgency = clip(gains.airspeed_per_s * seen.airspeed_lag_s, 1.0, 10.0)
     return limited(
-        state.leader_command_rad - _HEADING_GAIN * heading_error,
-        state.leader_airspeed_m_s + clip(ahead - state.leader_airspeed_m_s, -SPEED_STEP_M_S, SPEED_STEP_M_S),
+        roll + gains.roll_damping * (state.leader_roll_rad - state.roll_rad),
+        state.airspeed_m_s + urgency * (wanted - state.airspeed_m_s),
+        seen.roll_limit_rad,
         plane,
     )

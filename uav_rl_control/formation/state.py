@@ -37,6 +37,17 @@ class Relative(NamedTuple):
         return np.hypot(self.ahead_m, self.left_m)
 
 
+class Situation(NamedTuple):
+    """What a follower decides on. For a slot outside the band, state is moved in until the slot is in its middle."""
+
+    state: Relative
+    around_m: Array  # to the slot, anticlockwise around the leader
+    informed: Array  # 1 where the leader shares its command
+    age_s: Array
+    roll_limit_rad: Array
+    airspeed_lag_s: Array
+
+
 def turn_rate_rad_s(roll_rad: Array, airspeed_m_s: Array) -> Array:
     return -GRAVITY_M_S2 * np.tan(roll_rad) / airspeed_m_s
 

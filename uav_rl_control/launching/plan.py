@@ -48,10 +48,10 @@ def pilot_settings(options: CommonOptions) -> PilotSettings:
     return dataclasses.replace(settings, output=output, weights=options.weights or settings.weights)
 
 
-def check_flyable(mission: AnyMission) -> None:
+def check_flyable(mission: AnyMission, vehicle: str = "") -> None:
     if (mission.scenario.kind, mission.controller) == ("quadrotor", "paper"):
         raise SettingError("controller", "a quadrotor's paper controller runs in `uav-rl simulate` only")
-    check_mission(mission)
+    check_mission(mission, vehicle)
 
 
 def check_ros(options: CommonOptions) -> None:

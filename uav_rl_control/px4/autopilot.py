@@ -11,6 +11,7 @@ from uav_rl_control.px4.setpoints import Route, Setpoint
 PILOT_COMPONENT, GUARDIAN_COMPONENT = 191, 192  # MAVLink's ids for onboard computers
 _RESEND_S = 0.15  # commands and their acks can be lost
 _HEARTBEAT_S = 0.025
+_GPS_TIMEOUT_S, _LAST_UTC_US = 5.0, 9e15
 _STREAMS = ("VehicleStatus", "VehicleControlMode", "VehicleLocalPosition", "VehicleOdometry")
 _REMEDIES = {
     "attitude_invalid": "it has no attitude estimate yet",
@@ -25,12 +26,19 @@ class Autopilot:
     """Messages go by their type's name. Every stamp sent is zero, which PX4 replaces with the arrival time."""
 
     def __init__(
-        self, release: str, vehicle_type: VehicleType, route: Route, component: int, streams: tuple[str, ...] = ()
+        self,
+        release: str,
+        vehicle_type: VehicleType,
+        route: Route,
+        component: int,
+        streams: tuple[str, ...] = (),
+        optional: tuple[str, ...] = (),
     ) -> None:
+        """The flight needs streams to keep coming. Optional ones are read if they do."""
         self.layouts = layouts(release)
         self.vehicle_type, self._component = vehicle_type, component
         self._streams = _STREAMS + streams
-        self.reads = ("MessageFormatResponse", "VehicleCommandAck", "FailsafeFlags", *self._streams)
+        self.reads = ("MessageFormatResponse", "VehicleCommandAck", "FailsafeFlags", *self._streams, *optional)
         self.writes = ("MessageFormatRequest", "VehicleCommand", "OffboardControlMode", *route.messages)
         self.layout_check = LayoutCheck(release, (*self.reads[1:], *self.writes[1:]))
         self._heartbeat = self.layouts["OffboardControlMode"].pack(**{route.flag: True})
@@ -95,6 +103,13 @@ class Autopilot:
         position = self.latest["VehicleLocalPosition"]
         return all(position[flag] for flag in ("xy_valid", "z_valid", "v_xy_valid", "v_z_valid"))
 
+    @property
+    def gps_time_s(self) -> float:
+        """UTC now, or NaN where the receiver has lately given none."""
+        since_s = self.vehicle_s - self._heard_s.get("SensorGps", -math.inf)
+        utc_us = int(self.latest["SensorGps"]["time_utc_usec"]) if since_s < _GPS_TIMEOUT_S else 0
+        return utc_us * 1e-6 + since_s if 0 < utc_us < _LAST_UTC_US else math.nan
+
     def check_layouts(self) -> None:
         if question := self.layout_check.question(self.now_s):
             self.outbox.append(("MessageFormatRequest", question))
@@ -131,8 +146,12 @@ class Autopilot:
     def request_mode(self, mode: Mode) -> None:
         self._request(CommandId.SET_NAV_STATE, mode, param1=mode)
 
+    def request_hold(self, altitude_amsl_m: float) -> None:
+        self._request(CommandId.CHANGE_ALTITUDE, "hold", param1=altitude_amsl_m)
+
     def take_mode_refusal(self) -> bool:
-        return self._results.pop(CommandId.SET_NAV_STATE, Result.ACCEPTED) != Result.ACCEPTED
+        results = [self._results.pop(each, None) for each in (CommandId.SET_NAV_STATE, CommandId.CHANGE_ALTITUDE)]
+        return any(result not in (None, Result.ACCEPTED) for result in results)
 
     def request_arming(self) -> None:
         self._request(CommandId.ARM, "arm", param1=1)

@@ -34,6 +34,7 @@ class CommandId(IntEnum):
     LAND = 21
     TAKEOFF = 22
     SET_MODE = 176
+    CHANGE_ALTITUDE = 186  # also selects Hold
     ARM = 400
     SET_NAV_STATE = 100001
 

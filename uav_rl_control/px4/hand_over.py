@@ -16,10 +16,13 @@ _LADDER = {
 
 
 class HandOver:
-    """Call advance() for as long as PX4 still reports offboard."""
+    """Call advance() for as long as PX4 still reports offboard.
 
-    def __init__(self, autopilot: Autopilot, wanted: Mode = Mode.HOLD) -> None:
-        self._autopilot = autopilot
+    The circles of planes in Hold overlap, so each gives its own altitude. If PX4 refuses that, plain Hold is next.
+    """
+
+    def __init__(self, autopilot: Autopilot, wanted: Mode = Mode.HOLD, altitude_m: float | None = None) -> None:
+        self._autopilot, self._altitude_m = autopilot, altitude_m
         flags = autopilot.latest.get("FailsafeFlags")
         # A plane lands wherever it happens to be, so it is never landed unasked.
         unasked = [mode for mode in _LADDER if mode is not Mode.LAND or autopilot.vehicle_type is VehicleType.QUADROTOR]
@@ -41,7 +44,14 @@ class HandOver:
         if self._asked_s is not None and (
             autopilot.take_mode_refusal() or autopilot.now_s - self._asked_s > _CONFIRM_S
         ):
-            self._modes, self._asked_s = self._modes[1:], None
-        if self._modes:
-            self._asked_s = autopilot.now_s if self._asked_s is None else self._asked_s
-            autopilot.request_mode(self._modes[0])
+            if self.mode is Mode.HOLD and self._altitude_m is not None:
+                self._altitude_m = self._asked_s = None
+            else:
+                self._modes, self._asked_s = self._modes[1:], None
+        if self.mode is None:
+            return
+        self._asked_s = autopilot.now_s if self._asked_s is None else self._asked_s
+        if self.mode is Mode.HOLD and self._altitude_m is not None:
+            autopilot.request_hold(self._altitude_m)
+        else:
+            autopilot.request_mode(self.mode)

@@ -39,11 +39,14 @@ class LaunchOptions(CommonOptions):
 
 @dataclass(frozen=True)
 class VehicleOptions(CommonOptions):
+    fleet: str = setting("", "A formation's fleet file, which then gives the scenario, the role and the field")
+    aircraft: str = setting("", "Which of the fleet's aircraft this is; by default the one with this host name")
     role: Literal["quadrotor", "leader", "follower"] = setting("quadrotor", "quadrotor, leader or follower")
     number: int = setting(1, "Which follower this is", 1, 32)
     vehicle: str = setting("", "The airframe file, in place of the scenario's")
+    model: str = setting("", "The model file, in place of the scenario's")
     link: str = setting(
-        "udp:8888", "Where the agent finds PX4: /dev/ttyAMA0[:BAUD], udp:PORT, or none if one runs already"
+        "", "Where the agent finds PX4: /dev/ttyAMA0[:BAUD], udp:PORT, or none if one runs; by default udp:8888"
     )
     px4_params: str = setting("", "The vehicle's PX4 parameters to check: a file saved by a ground station, or a ULog")
     shadow: bool = setting(False, "Compute and record everything, but command and save nothing")

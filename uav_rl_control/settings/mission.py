@@ -20,7 +20,7 @@ A = TypeVar("A", bound=Airframe, covariant=True)
 # The first of each is the default.
 CONTROLLERS = {
     "quadrotor": ("actor-critic", "mlp", "paper", "pid", "indi", "px4"),
-    "formation": ("dqn", "classical"),
+    "formation": ("dqn", "paper", "classical"),
 }
 
 
@@ -48,8 +48,12 @@ def load_mission(name_or_path: str, controller: str = "", **overrides: object) -
     with blaming(f"{path}: vehicle"):
         vehicle = str(locate_airframe(scenario.vehicle, path.parent).resolve())
     with blaming(f"{path}: model"):
-        model = str(locate_model(scenario.model, path.parent).resolve())
+        model = "formation_paper" if (scenario.model, controller) == ("formation", "paper") else scenario.model
+        model = str(locate_model(model, path.parent).resolve())
     airframe = load_airframe(vehicle)
+    if isinstance(scenario, FormationScenario) and isinstance(airframe, Plane) and not scenario.leader.airspeed_m_s:
+        leader = dataclasses.replace(scenario.leader, airspeed_m_s=airframe.trim_airspeed_m_s)
+        scenario = dataclasses.replace(scenario, leader=leader)
     with blaming(path):
         _check_airframe(scenario, airframe)
     choices = CONTROLLERS[scenario.kind]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from uav_rl_control.flight.program import Packet
-from uav_rl_control.formation.episodes import draw_formation
+from uav_rl_control.formation.episodes import draw_starts
 from uav_rl_control.settings.mission import AnyMission, FormationMission
 from uav_rl_control.settings.scenario import AutopilotLink, QuadrotorScenario
 from uav_rl_control.sim.onboard_plane import OnboardPlane
@@ -21,9 +21,9 @@ def _planes(mission: FormationMission, airborne: bool, rng: np.random.Generator)
     if not airborne:
         yield from (PlaneModel(mission.airframe, place, 0.0, 0.0) for place in parking_m(mission))
         return
-    places, headings = draw_formation(rng, scenario.start, scenario.followers)
-    for number, (place, heading) in enumerate(zip([(0.0, 0.0), *places], [0.0, *headings], strict=True)):
-        position = np.array([*place, scenario.height_m + number * scenario.layer_m])
+    places, headings = draw_starts(rng, [scenario.start], scenario.followers, 1, sum(scenario.band_m) / 2)
+    for number, (place, heading) in enumerate(zip([0j, *places[:, 0]], [0.0, *headings[:, 0]], strict=True)):
+        position = np.array([place.real, place.imag, scenario.height_m + number * scenario.layer_m])
         yield PlaneModel(mission.airframe, position, float(heading), scenario.leader.airspeed_m_s)
 
 

@@ -20,6 +20,7 @@ class Estimator:
         self._error_m, self._heading_error_rad = np.zeros(3), 0.0
         self._turn = from_yaw(np.zeros(()))
         self.resets = 0
+        self.reported_m = _POSITION_JUMP_M, _POSITION_JUMP_M  # its horizontal and vertical error, as it believes
         self.last_jump: tuple[Array, float] = np.zeros(3), 0.0
         self._next_reset_s = rng.uniform(3.0, 12.0)  # PX4 realigns its heading soon after take-off
 

@@ -29,7 +29,7 @@ class OnboardPlane:
         self.model, self._plane, self._rng = model, plane, rng
         self._energy = EnergyHold(plane)
         self._mode: Mode | None = None
-        self._height_m = 0.0
+        self._height_m, self.asked_height_m = 0.0, math.nan
         self._attitude = Attitude(0.0, 0.0, 0.0)
         self._latest: dict[str, Message] = {}
         self._intruder: Message | None = None
@@ -61,6 +61,8 @@ class OnboardPlane:
             self._climbing_out = self._mode is Mode.TAKEOFF and mode is Mode.OFFBOARD
             self._height_m = self._height_m if self._mode is Mode.TAKEOFF else float(model.position_m[2])
             self._mode = mode
+        if not math.isnan(self.asked_height_m):
+            self._height_m, self.asked_height_m = self.asked_height_m, math.nan
         by_attitude = mode is Mode.OFFBOARD and commander.offboard_flag == "attitude"
         if mode is Mode.OFFBOARD and commander.offboard_flag == "velocity":
             self._follow_setpoints()

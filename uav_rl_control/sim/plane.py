@@ -19,7 +19,10 @@ _ROLLING_DRAG_M_S2 = 0.5
 class PlaneModel:
     def __init__(self, plane: Plane, position_m: Array, yaw_rad: float, airspeed_m_s: float) -> None:
         self._plane = plane
-        self._position, self._velocity = position_m, np.zeros(3)
+        self._position, self._velocity = (
+            position_m,
+            airspeed_m_s * np.array([math.cos(yaw_rad), math.sin(yaw_rad), 0.0]),
+        )
         self.yaw_rad, self.airspeed_m_s = yaw_rad, airspeed_m_s
         self.roll_rad = self._roll_rate = self._turn_rate = self._stall_sink_m_s = self._time_s = 0.0
         self.grounded, self.crashed = airspeed_m_s == 0, False

@@ -11,7 +11,7 @@ from uav_rl_control.geometry.arrays import Array
 from uav_rl_control.geometry.frames import swap_attitude, swap_frd_flu, swap_ned_enu
 from uav_rl_control.geometry.geodesy import to_geodetic
 from uav_rl_control.geometry.rotations import to_euler
-from uav_rl_control.px4.constants import ARMED, DISARMED, Mode, VehicleType
+from uav_rl_control.px4.constants import ARMED, DISARMED, CommandId, Mode, Result, VehicleType
 from uav_rl_control.px4.estimate import State
 from uav_rl_control.px4.layouts import Message, layouts
 from uav_rl_control.settings.pilot import PilotSettings
@@ -24,11 +24,12 @@ from uav_rl_control.sim.onboard_quadrotor import OnboardQuadrotor
 WORLD_ORIGIN = PilotSettings().origin
 _CONVERGENCE_S = 2.0
 _STATUS_S = 0.5
-_SLOW_STATE_S = 0.02
+_SLOW_STATE_S, _GPS_S, _GPS_EPOCH_US = 0.02, 0.2, 1_800_000_000_000_000
 _OUTPUTS = (
     "VehicleOdometry",
     "VehicleLocalPosition",
     "AirspeedValidated",
+    "SensorGps",
     "VehicleStatus",
     "VehicleControlMode",
     "FailsafeFlags",
@@ -51,7 +52,7 @@ class StandIn:
         self._plane = isinstance(onboard, OnboardPlane)
         self.commander = Commander(system_id, self._plane, airborne=not onboard.landed)
         self.estimator = Estimator(onboard.model.state.position_m * [1, 1, 0], rng)
-        self.stamper = Stamper(rng)
+        self.stamper, self.has_gps_time = Stamper(rng), True
         self._reference = to_geodetic(WORLD_ORIGIN, self.estimator.origin_m)
         heard = ("MessageFormatRequest", "VehicleCommand", "OffboardControlMode", *onboard.setpoints)
         self._names = {topics.px4(name): name for name in heard if name in self._layouts}
@@ -91,6 +92,8 @@ class StandIn:
             self.commander.heartbeat(message, self.stamper.age_s(int(message["timestamp"]), self._now_s))
         elif name == "VehicleCommand":
             if (result := self.commander.command(message)) is not None:
+                if message["command"] == CommandId.CHANGE_ALTITUDE and isinstance(self.onboard, OnboardPlane):
+                    self.onboard.asked_height_m = float(message["param1"]) if result is Result.ACCEPTED else math.nan
                 ids = {"target_system": message["source_system"], "target_component": message["source_component"]}
                 self._publish("VehicleCommandAck", command=message["command"], result=result, **ids)
         elif name == "MessageFormatRequest":
@@ -174,6 +177,8 @@ class StandIn:
                 **dict(zip(("x", "y", "z", "vx", "vy", "vz"), (*position, *velocity), strict=True)),
                 **dict(zip(("ref_lat", "ref_lon", "ref_alt"), self._reference, strict=True)),
                 **dict.fromkeys(("xy_reset_counter", "z_reset_counter", "heading_reset_counter"), resets),
+                eph=self.estimator.reported_m[0],
+                epv=self.estimator.reported_m[1],
                 heading=to_euler(attitude)[2],
                 delta_xy=jump_ned[:2],
                 delta_z=jump_ned[2],
@@ -182,6 +187,8 @@ class StandIn:
             if self._plane:
                 speeds = ("indicated_airspeed_m_s", "calibrated_airspeed_m_s", "true_airspeed_m_s")
                 self._publish("AirspeedValidated", **dict.fromkeys(speeds, self.onboard.airspeed_m_s))
+        if self._plane and self._due("SensorGps", _GPS_S):
+            self._publish("SensorGps", time_utc_usec=self.has_gps_time * (_GPS_EPOCH_US + round(self._now_s * 1e6)))
         self._publish(
             "VehicleOdometry",
             timestamp_sample=self._stamp_us,

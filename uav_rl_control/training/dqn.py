@@ -1,136 +1,142 @@
-"""The DQN learner: ε-imitation, a replay buffer and a target network (Eq. 9–14)."""
+"""Deep Q-learning with ε-imitation, replay and a target network (Algorithms 1 and 2), for many seeds at once."""
 
-import copy
-from dataclasses import asdict, dataclass
-from functools import partial
+import math
+from dataclasses import asdict
 
 import numpy as np
 import torch
-from torch import nn
 
-from uav_rl_control.formation.actions import ACTIONS, command_of, nearest_action
-from uav_rl_control.formation.classical import guide
-from uav_rl_control.formation.q_network import INPUTS, QNetwork, observe
-from uav_rl_control.formation.state import Relative, reward
-from uav_rl_control.geometry.arrays import Array
+from uav_rl_control.formation.q_network import SCHEMES, QNetwork, best_action, handling
+from uav_rl_control.formation.state import Situation
+from uav_rl_control.geometry.arrays import Array, Indices
 from uav_rl_control.settings.airframe import Plane
-from uav_rl_control.settings.environment import MAX_SEED
-from uav_rl_control.settings.formation import Start
 from uav_rl_control.settings.model_file import Model
-from uav_rl_control.settings.schema import setting
-from uav_rl_control.training.formation_env import EPISODE_STEPS, FormationEnv, Policy, score
-from uav_rl_control.training.progress import Progress, silent
+from uav_rl_control.settings.training import FormationTraining
+from uav_rl_control.sim.conditions import training_ranges
+from uav_rl_control.sim.flock import EPISODE_STEPS
+from uav_rl_control.training.formation_env import TRAINING, VALIDATION, Band, score_on_paper, training_episodes
+from uav_rl_control.training.learner import Learner, Recipe
 
-_STARTS: tuple[Start, ...] = ("join", "hold", "join", "wide")
-_REWARD_SCALE = 0.05  # keeps Q near 1, where a fresh network's output is
-
-
-@dataclass(frozen=True)
-class FormationTraining:
-    seed: int = setting(0, "Seeds the episodes and the network", 0, MAX_SEED)
-    episodes: int = setting(50_000, "Episodes of 60 s to learn from", 1, 10**7)
-    pairs: int = setting(128, "Episodes flown at once", 1, 4096)
-    width: int = setting(64, "Neurons in each of the two hidden layers", 4, 512)
-    batch: int = setting(256, "Transitions in one update", 1, 8192)
-    updates_per_step: int = setting(4, "Updates after each step of all the pairs", 1, 64)
-    replay: int = setting(400_000, "Transitions kept", 4096, 10**7)
-    discount: float = setting(0.95, "γ", 0, 0.999)
-    first_learning_rate: float = setting(1e-3, "Adam's first step size", 0, 1)
-    last_learning_rate: float = setting(3e-5, "Adam's last step size", 0, 1)
-    last_epsilon: float = setting(0.1, "ε falls from 1 to this over the first fifth of the episodes", 0, 1)
-    target_period: int = setting(400, "Updates between copies to the target network", 1, 10**6)
-    centring_per_m: float = setting(0.05, "Cost added to Eq. 7 for each metre from the middle of the band", 0, 1)
+_SCORED_EPISODES = 500
+_AIRSPEED_TOLERANCE = 0.1
+_DECIMALS = 5  # a bag holds the weights as text
 
 
-class _Replay:
-    def __init__(self, capacity: int) -> None:
-        # One row for each transition, so that a batch is one gather: state, next state, action, reward.
-        self._rows = torch.empty(capacity, 2 * INPUTS + 2)
-        self._added = 0
-
-    def add(self, *columns: np.ndarray) -> None:
-        rows = torch.from_numpy(np.column_stack(columns)).float()
-        self._rows[(self._added + torch.arange(len(rows))) % len(self._rows)] = rows
-        self._added += len(rows)
-
-    def sample(self, count: int, generator: torch.Generator) -> tuple[torch.Tensor, ...]:
-        picks = torch.randint(min(self._added, len(self._rows)), (count,), generator=generator)
-        return self._rows[picks].split_with_sizes([INPUTS, INPUTS, 1, 1], dim=1)
+def _between(first: float, last: float, share: float) -> float:
+    return first + (last - first) * min(max(share, 0.0), 1.0)
 
 
-def _training_reward(state: Relative, band_m: tuple[float, float], centring_per_m: float) -> Array:
-    """Eq. 7 is flat across the band, so alone it lets a follower ride the edge."""
-    return _REWARD_SCALE * (reward(state, band_m) - centring_per_m * np.abs(state.distance_m - sum(band_m) / 2))
+def _fits(plane: Plane) -> dict[str, list[float]]:
+    """The range of each airframe key that the network may be flown with."""
+    ranges, fits = training_ranges(plane), {}
+    for key, value in handling(plane).items():
+        near = (1 - _AIRSPEED_TOLERANCE) * value, (1 + _AIRSPEED_TOLERANCE) * value
+        fits[key] = [round(end, 6) for end in ranges.get(f"roll_{key.split('.')[1]}" if "." in key else key, near)]
+    return fits
 
 
-def train(settings: FormationTraining, plane: Plane, band_m: tuple[float, float], progress: Progress = silent) -> Model:
-    torch.set_num_threads(1)  # a network this small is all overhead
-    learning_seed, scoring_seed = np.random.SeedSequence(settings.seed).spawn(2)
-    rng, generator = np.random.default_rng(learning_seed), torch.manual_seed(settings.seed)
-    width = settings.width
-    linears = [nn.Linear(INPUTS, width), nn.Linear(width, width), nn.Linear(width, ACTIONS)]
-    network = nn.Sequential(linears[0], nn.ReLU(), linears[1], nn.ReLU(), linears[2])
-    target = copy.deepcopy(network).requires_grad_(False)
-    optimiser = torch.optim.Adam(network.parameters(), fused=True)
-    replay, updates, curve = _Replay(settings.replay), 0, []
+class Training:
+    """A round flies settings.at_once episodes for each seed.
 
-    rounds = -(-settings.episodes // settings.pairs)
-    for round_number in range(rounds):
-        share = round_number / rounds
-        epsilon = max(settings.last_epsilon, 1 - 5 * share)
-        optimiser.param_groups[0]["lr"] = (
-            settings.first_learning_rate * (1 - share) + settings.last_learning_rate * share
+    Its random numbers come from the seed and the round's number alone, so a run can resume exactly between rounds.
+    """
+
+    def __init__(self, settings: FormationTraining, plane: Plane, band_m: Band, device: str = "cpu") -> None:
+        torch.set_num_threads(1)  # a network this small is all overhead
+        torch.set_flush_denormal(True)  # Adam's averages for an idle neuron decay into numbers that are slow
+        self.settings, self.plane, self.band_m = settings, plane, band_m
+        self.scheme = scheme = SCHEMES[settings.controller](plane, band_m)
+        self.seeds = range(settings.seed, settings.seed + settings.seeds)
+        self._prefill_rounds = math.ceil(settings.prefill / settings.at_once)
+        self.rounds = self._prefill_rounds + math.ceil(settings.episodes / settings.at_once)
+        self.round = self.since_copy = 0
+        self.curve: list[list[float]] = []  # the episodes so far, then each seed's reward in that round (Eq. 14)
+        recipe = Recipe(
+            *(scheme.inputs, settings.width, scheme.heads, settings.replay, settings.batch, settings.updates),
+            *(settings.discount, settings.error_limit, settings.action_gap),
         )
-        env = FormationEnv(plane, rng, settings.pairs, _STARTS[round_number % len(_STARTS)], varied=True)
-        state, total = env.state, 0.0
-        seen = observe(state, band_m)
+        self.learner = Learner(recipe, self._rngs(0), device)
+
+    def _rngs(self, number: int) -> list[np.random.Generator]:
+        return [np.random.default_rng([seed, TRAINING, number]) for seed in self.seeds]
+
+    @property
+    def share(self) -> float:
+        """Of the learning. It is negative while the replay is being filled."""
+        return (self.round - self._prefill_rounds) / (self.rounds - self._prefill_rounds)
+
+    @property
+    def epsilon(self) -> float:
+        return _between(1.0, self.settings.last_epsilon, self.share / self.settings.exploring_share)
+
+    @property
+    def target_period(self) -> float:
+        settings = self.settings
+        return _between(settings.first_target_period, settings.last_target_period, self.share / settings.growing_share)
+
+    @property
+    def learning_rate(self) -> float:
+        return _between(self.settings.first_learning_rate, self.settings.last_learning_rate, self.share)
+
+    def _explore(self, greedy: Indices, seen: Situation, rng: np.random.Generator) -> Indices:
+        luck = rng.random(len(greedy)) / self.epsilon
+        action = np.where(luck < 1, rng.integers(math.prod(self.scheme.heads), size=len(greedy)), greedy)
+        if self.settings.exploration == "imitation":
+            action = np.where(luck < 0.5, self.scheme.imitation(seen).ravel(), action)
+        return action.reshape(self.settings.followers, -1)
+
+    def _inputs(self, situations: list[Situation]) -> Array:
+        inputs = np.array([self.scheme.observe(seen) for seen in situations], "f4")
+        return inputs.reshape(len(self.seeds), -1, self.scheme.inputs)
+
+    def advance(self) -> None:
+        settings, learner, scheme, rngs = self.settings, self.learner, self.scheme, self._rngs(1 + self.round)
+        shape = settings.followers, settings.at_once
+        batches = [training_episodes(settings.controller, self.plane, self.band_m, rng, *shape) for rng in rngs]
+        situations = [batch.observe() for batch in batches]
+        inputs, totals = self._inputs(situations), np.zeros(len(rngs))
         for _ in range(EPISODE_STEPS):
-            with torch.no_grad():
-                greedy = network(torch.from_numpy(seen).float()).argmax(dim=1).numpy()
-            # ε-imitation: half of the exploring copies the classical law, and half is random.
-            luck = rng.random(settings.pairs)
-            imitation = nearest_action(guide(state, band_m, plane), state)
-            exploring = np.where(luck < epsilon / 2, imitation, rng.integers(ACTIONS, size=settings.pairs))
-            action = np.where(luck < epsilon, exploring, greedy)
-            env.step(command_of(action, state, plane))
-            state = env.state
-            before, seen = seen, observe(state, band_m)
-            replay.add(before, seen, action, _training_reward(state, band_m, settings.centring_per_m))
-            total += reward(state, band_m).mean()
+            actions = list(map(self._explore, best_action(learner.outputs(inputs), scheme.heads), situations, rngs))
+            # Before the step, so that a GPU learns while the episodes are flown.
+            if self.share >= 0 and learner.added:
+                learner.learn(rngs, self.learning_rate)
+                self.since_copy += settings.updates
+            if self.since_copy >= self.target_period:
+                learner.copy_to_target()
+                self.since_copy = 0
+            commands = map(scheme.command, actions, situations)
+            rewards = np.array([batch.step(command) for batch, command in zip(batches, commands, strict=True)])
+            rewards = rewards.reshape(len(rngs), 2, -1)
+            situations = [batch.observe() for batch in batches]
+            before, inputs = inputs, self._inputs(situations)
+            learner.remember(
+                before, np.reshape(actions, (len(rngs), -1)), settings.reward_scale * rewards[:, 0], inputs
+            )
+            totals += rewards[:, 1].sum(axis=1)
+        self.round += 1
+        if self.share > 0:
+            flown = (self.round - self._prefill_rounds) * settings.at_once
+            self.curve.append([flown, *(totals / (EPISODE_STEPS * math.prod(shape)))])
 
-            for _ in range(settings.updates_per_step):
-                states, successors, actions, rewards = replay.sample(settings.batch, generator)
-                # An episode's end is a truncation, so every transition bootstraps.
-                wanted = rewards + settings.discount * target(successors).amax(dim=1, keepdim=True)
-                loss = nn.functional.smooth_l1_loss(network(states).gather(1, actions.long()), wanted)
-                optimiser.zero_grad()
-                loss.backward()  # type: ignore[no-untyped-call]
-                optimiser.step()
-                updates += 1
-                if updates % settings.target_period == 0:
-                    target.load_state_dict(network.state_dict())
-        curve.append([(round_number + 1) * settings.pairs, total / EPISODE_STEPS])
-        progress((round_number + 1) / rounds, f"reward {np.mean(curve[-len(_STARTS) :], axis=0)[1]:.1f}")
-
-    arrays = {"learning_curve": np.array(curve)}
-    for index, layer in enumerate(linears):
-        arrays[f"weight_{index}"] = layer.weight.detach().numpy().T.astype(float)
-        arrays[f"bias_{index}"] = layer.bias.detach().numpy().astype(float)
-    about = {
-        "kind": "formation",
-        "source": "simulator",
-        "airframe": plane.name,
-        "band_m": list(band_m),
-        "training": asdict(settings),
-    }
-    policies: dict[str, Policy] = {
-        "dqn": QNetwork(Model(about, arrays), plane, band_m).decide,
-        "classical": partial(guide, band_m=band_m, plane=plane),
-    }
-    about["scores"] = {
-        name: score(
-            policy, FormationEnv(plane, np.random.default_rng(scoring_seed), 2000, "join", varied=False), band_m
-        )
-        for name, policy in policies.items()
-    }
-    return Model(about, arrays)
+    def model(self, index: int, scored: bool = True) -> Model:
+        settings, seed = self.settings, self.seeds[index]
+        arrays = {"learning_curve": np.reshape(self.curve, (-1, 1 + len(self.seeds)))[:, [0, 1 + index]].round(3)}
+        for number, (weight, bias) in enumerate(self.learner.layers(index)):
+            arrays |= {f"weight_{number}": weight.round(_DECIMALS), f"bias_{number}": bias.round(_DECIMALS)}
+        about = {
+            "kind": "formation",
+            "controller": settings.controller,
+            "airframe": self.plane.name,
+            "band_m": list(self.band_m),
+            "training": asdict(settings) | {"seed": seed, "seeds": 1},
+            "ranges": training_ranges(self.plane) if settings.controller == "dqn" else {},
+            "fits": _fits(self.plane),
+        }
+        model = Model(about, arrays)
+        if scored:
+            policy = QNetwork(model, settings.controller, self.plane, self.band_m).decide
+            about["scores"] = {
+                start: score_on_paper(policy, self.plane, self.band_m, start, [seed, VALIDATION], _SCORED_EPISODES)
+                for start in ("hold", "join", "wide")
+            }
+        return model

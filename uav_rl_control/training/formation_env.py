@@ -1,91 +1,106 @@
-"""Many leader-follower pairs at once, on the paper's level kinematics (Eq. 1)."""
+"""A batch of episodes as a learner meets them, and Eq. 14's score of a policy on them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from uav_rl_control.formation.actions import Command
-from uav_rl_control.formation.episodes import draw_starts, random_roll_rad
-from uav_rl_control.formation.state import (
-    DECISION_S,
-    Aircraft,
-    Relative,
-    outside_band_m,
-    relative,
-    reward,
-    turn_rate_rad_s,
-)
+from uav_rl_control.formation.slots import anticipated_m
+from uav_rl_control.formation.state import Relative, Situation, outside_band_m, reward
+from uav_rl_control.formation.tracks import Track, around_m, direction, situation
+from uav_rl_control.geometry.arrays import Array
 from uav_rl_control.settings.airframe import Plane
 from uav_rl_control.settings.formation import Start
+from uav_rl_control.sim.conditions import Conditions, paper_model, varied
+from uav_rl_control.sim.flock import EPISODE_STEPS, Flock, of_followers
+from uav_rl_control.sim.flock_radio import FlockRadio
 
-Policy = Callable[[Relative], Command]
-EPISODE_STEPS = 60
-_SUBSTEPS = 10
-_NOISE = np.array([1.0, 1.0, np.radians(1.0), 0.5])  # east and north m/s, turn rad/s, airspeed m/s; held for a step
-
-
-class FormationEnv:
-    """Row 0 of every array is the leader and row 1 its follower.
-
-    With varied=True each pair has its own airspeed, lags, delay and noise, and its leader may hold a bank for long and
-    keep its command to itself. Otherwise all fly the nominal model behind the paper's random leader.
-    """
-
-    def __init__(self, plane: Plane, rng: np.random.Generator, pairs: int, start: Start, varied: bool) -> None:
-        def draw(nominal: float, low: float, high: float) -> np.ndarray:
-            return rng.uniform(low, high, pairs) if varied else np.full(pairs, nominal)
-
-        self._rng, self._response = rng, plane.roll_by_lateral
-        self._cruise = draw(plane.trim_airspeed_m_s, plane.min_airspeed_m_s + 2, plane.max_airspeed_m_s - 2)
-        self._airspeed_lag_s = draw(5.0, 1.0, 5.0)
-        self._delay_s = draw(0.0, 0.0, 0.4)
-        self._noise_scale = draw(1.0, 0.2, 1.2)
-        self._restlessness = np.minimum(draw(1.0, 0.2, 1.5) ** 3, 1.0)
-        self._shares_command = draw(1.0, 0.0, 1.0) > 0.3
-
-        position, heading = draw_starts(rng, start, pairs)
-        zeros = np.zeros(pairs)
-        self._planes = Aircraft(
-            np.array([zeros, position[:, 0]]),
-            np.array([zeros, position[:, 1]]),
-            np.array([zeros, heading]),
-            np.zeros((2, pairs)),
-            np.array([self._cruise, self._cruise]),
-        )
-        self._roll_rate = np.zeros((2, pairs))
-        self._leader_command, self._held_roll = random_roll_rad(rng, zeros), zeros
-
-    @property
-    def state(self) -> Relative:
-        leader, follower = (Aircraft(*rows) for rows in zip(*self._planes, strict=True))
-        return relative(leader, follower, np.where(self._shares_command, self._leader_command, np.nan))
-
-    def step(self, command: Command) -> None:
-        east, north, yaw, roll, airspeed = self._planes
-        noise = self._rng.normal(size=(4, *east.shape)) * _NOISE[:, None, None] * self._noise_scale
-        wanted_airspeed = np.array([self._cruise, command.airspeed_m_s]) + noise[3]
-        dt, frequency, damping = DECISION_S / _SUBSTEPS, self._response.frequency_rad_s, self._response.damping
-        for substep in range(_SUBSTEPS):
-            arrived = substep * dt >= self._delay_s
-            wanted_roll = np.array([self._leader_command, np.where(arrived, command.roll_rad, self._held_roll)])
-            self._roll_rate = (self._roll_rate + dt * frequency**2 * (wanted_roll - roll)) / (
-                1 + 2 * damping * frequency * dt
-            )
-            roll = roll + dt * self._roll_rate
-            yaw = yaw + dt * (turn_rate_rad_s(roll, airspeed) + noise[2])
-            airspeed = airspeed + dt * (wanted_airspeed - airspeed) / self._airspeed_lag_s
-            east = east + dt * (airspeed * np.cos(yaw) + noise[0])
-            north = north + dt * (airspeed * np.sin(yaw) + noise[1])
-        self._planes, self._held_roll = Aircraft(east, north, yaw, roll, airspeed), command.roll_rad
-        changes = self._rng.random(len(self._cruise)) < self._restlessness
-        self._leader_command = np.where(changes, random_roll_rad(self._rng, self._leader_command), self._leader_command)
+Policy = Callable[[Situation], Command]
+Band = tuple[float, float]
+# Random streams. With a seed in front, no two purposes ever share an episode.
+TRAINING, VALIDATION, TUNING, BENCHMARK = range(1, 5)
+SETTLED_STEPS = 30
+SLOT_COST_PER_M = 0.6
+_VARIED_STARTS: tuple[Start, ...] = ("join", "hold", "join", "wide", "spaced", "join", "hold")
+_SLOT_SPREAD_RAD, _SLOT_MOVES_PER_S = 0.25, 0.01
 
 
-def score(policy: Policy, env: FormationEnv, band_m: tuple[float, float]) -> dict[str, float]:
-    """Eq. 7's mean reward for each step, and the share of the last 30 s in the band."""
+class PaperEpisodes:
+    """The paper's task: followers know the true state at once, have no slot, and earn Eq. 7."""
+
+    def __init__(
+        self, conditions: Conditions, band_m: Band, rng: np.random.Generator, starts: Sequence[Start], *shape: int
+    ) -> None:
+        self.band_m, self._rng = band_m, rng
+        self.flock = Flock(conditions, rng, starts, (shape[0], shape[1]), sum(band_m) / 2)
+        self.truth: Relative = self.flock.truth
+
+    @cached_property
+    def _known(self) -> Array:
+        conditions = self.flock.conditions
+        known = 0.0, 1.0, 0.0, conditions.roll_limit_rad, conditions.airspeed_lag_s
+        return np.array(np.broadcast_arrays(*known, self.truth.ahead_m)[:-1])
+
+    def observe(self) -> Situation:
+        return Situation(self.truth, *self._known)
+
+    def step(self, command: Command) -> tuple[Array, Array]:
+        """Returns the reward that is learned from, and Eq. 7's."""
+        self.flock.step(command)
+        self.truth = self.flock.truth
+        earned = reward(self.truth, self.band_m)
+        return earned, earned
+
+
+class SlotEpisodes(PaperEpisodes):
+    """Followers hear the leader by radio, and pay for each metre from a slot, which now and then is moved."""
+
+    def __init__(
+        self, conditions: Conditions, band_m: Band, rng: np.random.Generator, starts: Sequence[Start], *shape: int
+    ) -> None:
+        super().__init__(conditions, band_m, rng, starts, *shape)
+        self._everyone, self._middle_m = self.flock.measure(), sum(band_m) / 2
+        track = self._everyone.track
+        self._radio = FlockRadio(self.flock, rng, 1, track)
+        bearing = np.angle(anticipated_m(self.flock.offset_m, track.velocity_m_s[1:] - track.velocity_m_s[0]))
+        self.slot_m = self._middle_m * direction(rng.normal(bearing, _SLOT_SPREAD_RAD))
+
+    def observe(self) -> Situation:
+        leader = Track(*(each[0] for each in self._radio.heard))
+        return situation(of_followers(self._everyone), leader, self.slot_m, self._middle_m)
+
+    def step(self, command: Command) -> tuple[Array, Array]:
+        earned, _ = super().step(command)
+        self._everyone = self.flock.measure()
+        self._radio.listen(self._everyone.track)
+        missed_m = np.hypot(self.truth.distance_m - self._middle_m, around_m(self.flock.offset_m, self.slot_m))
+        moved = self._rng.random(self.slot_m.shape) < _SLOT_MOVES_PER_S
+        self.slot_m[moved] *= direction(self._rng.normal(0.0, 2 * _SLOT_SPREAD_RAD, moved.sum()))
+        return earned - SLOT_COST_PER_M * missed_m, earned
+
+
+def training_episodes(
+    controller: str, plane: Plane, band_m: Band, rng: np.random.Generator, followers: int, episodes: int
+) -> PaperEpisodes:
+    if controller == "paper":
+        return PaperEpisodes(paper_model(plane), band_m, rng, ("join",), followers, episodes)
+    return SlotEpisodes(varied(plane, rng, episodes), band_m, rng, _VARIED_STARTS, followers, episodes)
+
+
+def score(policy: Policy, episodes: PaperEpisodes) -> dict[str, float]:
+    """The mean reward for each step (Eq. 14), and the share of the last 30 s in the band."""
     rewards, inside = [], []
     for _ in range(EPISODE_STEPS):
-        env.step(policy(env.state))
-        rewards.append(reward(env.state, band_m))
-        inside.append(outside_band_m(env.state.distance_m, band_m) == 0)
-    return {"reward": float(np.mean(rewards)), "in_band": float(np.mean(inside[-30:]))}
+        rewards.append(episodes.step(policy(episodes.observe()))[1])
+        inside.append(outside_band_m(episodes.truth.distance_m, episodes.band_m) == 0)
+    return {"reward": float(np.mean(rewards)), "in_band": float(np.mean(inside[-SETTLED_STEPS:]))}
+
+
+def score_on_paper(
+    policy: Policy, plane: Plane, band_m: Band, start: Start, stream: Sequence[int], episodes: int
+) -> dict[str, float]:
+    """On the paper's model, with its two followers."""
+    return score(
+        policy, PaperEpisodes(paper_model(plane), band_m, np.random.default_rng(stream), (start,), 2, episodes)
+    )
