@@ -29,10 +29,11 @@ QUADROTOR_SIGNALS = (
     "learning/acceleration_actor",
     "learning/weight_norms",
     "learning/disturbance",
+    "learning/effectiveness",
     "avoidance/clearance_risk_correction",
 )
 PLANE_SIGNALS = ("control/roll_airspeed_height",)
-FOLLOWER_SIGNALS = ("formation/distance_heading_reward",)
+FOLLOWER_SIGNALS = ("formation/distance_heading_reward", "formation/error_override_age", "slot/east_north_layer")
 _EVENTS = ("VehicleCommand", "VehicleCommandAck", "MessageFormatResponse")
 
 
