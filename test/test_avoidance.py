@@ -1,15 +1,13 @@
 import numpy as np
 import pytest
 
-from uav_rl_control.avoidance.barrier import MARGIN_M
-from uav_rl_control.avoidance.critic import WEIGHTS, CollisionCritic
-from uav_rl_control.avoidance.encounter import Encounter
+from uav_rl_control.avoidance.barrier import BarrierGains
+from uav_rl_control.avoidance.critic import CollisionCritic
 from uav_rl_control.avoidance.obstacles import Field
 from uav_rl_control.cli.main import main
 from uav_rl_control.geometry.arrays import norm
 from uav_rl_control.settings.model_file import load_model
 from uav_rl_control.settings.obstacles import Obstacle, Sway
-from uav_rl_control.training.avoidance import score
 
 SOLIDS = Field(
     [
@@ -51,24 +49,18 @@ def test_an_obstacle_waits_then_drifts_and_sways():
     assert field.at(np.pi).velocity_m_s[0] == pytest.approx([1, -1, 0])
 
 
-def test_the_shipped_critic_fears_what_is_near_and_closing_and_knows_its_slopes():
-    critic = CollisionCritic.from_model(load_model("avoidance"))
-
-    def evaluate(inputs):
-        return critic.evaluate(Encounter(*inputs[:, None], *[None] * 5))
-
-    here = np.array([2.0, 1.5, 0.5])
-    risk, *slopes = evaluate(here)
-    assert np.ravel(slopes) == pytest.approx(
-        [(evaluate(here + 1e-6 * axis)[0] - risk)[0] / 1e-6 for axis in np.eye(3)], abs=1e-4
-    )
-    assert np.sign(slopes).ravel().tolist() == [-1, 1, -1]
+def test_the_shipped_critic_fears_what_is_near_and_closing_and_knows_its_slope():
+    critic, here = CollisionCritic.from_model(load_model("avoidance")), np.array([[2.0], [1.5], [1.5]])
+    risk, slope = critic.evaluate(*here)
+    slopes = np.ravel([(critic.risk(*(here + 1e-6 * axis[:, None])) - risk) / 1e-6 for axis in np.eye(3)])
+    assert np.sign(slopes).tolist() == [-1, 1, -1]
+    assert slope == pytest.approx(slopes[2], abs=1e-4)
 
 
 def test_the_barrier_alone_keeps_its_margin_and_training_widens_it(tmp_path):
-    assert main(["train", "avoidance", "--episodes", "320", "--out", str(tmp_path / "critic.npz")]) == 0
-    untrained = score(CollisionCritic(np.zeros(WEIGHTS)), np.random.default_rng(1), 100)
-    trained = load_model(str(tmp_path / "critic.npz")).about["scores"]
-    assert untrained["collided"] == trained["collided"] == 0
-    assert untrained["median_clearance_m"] == pytest.approx(MARGIN_M, abs=0.1)
-    assert trained["median_clearance_m"] > 2 * untrained["median_clearance_m"]
+    assert main(["train", "avoidance", "--episodes", "60", "--out", str(tmp_path / "critic.npz")]) == 0
+    model = load_model(str(tmp_path / "critic.npz"))
+    untrained, *_, trained = model.arrays["learning_curve"]
+    assert untrained == pytest.approx([0, 1, BarrierGains().margin_m], abs=0.1)
+    assert trained[2] > 2.5 * untrained[2]
+    assert model.about["scores"]["collided"] == 0

@@ -1,48 +1,107 @@
 """The last stage before the attitude loop: the least change of acceleration that keeps every clearance."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from uav_rl_control.avoidance.encounter import Encounter
-from uav_rl_control.avoidance.obstacles import SENSING_RANGE_M
-from uav_rl_control.geometry.arrays import UP, Array, dot, limit_norm
+from uav_rl_control.avoidance.limits import Airspace, Authority
+from uav_rl_control.geometry.arrays import UP, Array, clip, dot, limit_norm, norm, unit
 
-MARGIN_M = 0.45
-MAX_ACCELERATION_M_S2 = 4.0
-_DAMPING_PER_S, _STIFFNESS_PER_S2 = 4.5, 4.5
-_SWEEPS = 12
+_DRIFT_M_S, _SWERVE_M_S2 = 0.1, 2.0  # how far an obstacle may have strayed since it was measured
+_DEEPEST_M = 0.6  # further inside the margin than this, it leaves no faster
+_MOST_LEAN = 0.8
+_SWEEPS, _TOLERANCE_M_S2 = 8, 0.01
+
+
+def _spiral(count: int) -> Array:
+    """Directions spread evenly over the sphere."""
+    rise, turn = np.linspace(-1.0, 1.0, count), math.pi * (3 - math.sqrt(5)) * np.arange(count)
+    return np.stack([np.sqrt(1 - rise**2) * np.cos(turn), np.sqrt(1 - rise**2) * np.sin(turn), rise], axis=-1)
+
+
+_ESCAPES = _spiral(128)
+
+
+class BarrierGains(NamedTuple):
+    margin_m: float = 0.3
+    approach_per_s: float = 1.5  # α: the share of its spare room that the vehicle may use up each second
+    caution_s: float = 0.2  # added to the vehicle's own response
 
 
 class Barrier(NamedTuple):
-    """normal · acceleration ≥ bound, for each surface."""
+    """normal · acceleration ≥ bound for each surface, and |acceleration| ≤ most."""
 
     normal: Array
     bound_m_s2: Array
+    most_m_s2: Array
 
     def filter(self, acceleration_m_s2: Array) -> Array:
-        """Project onto the most violated constraint in turn. Within the vehicle's limit, safety has the last word."""
-        acceleration = limit_norm(acceleration_m_s2, MAX_ACCELERATION_M_S2)
+        """Takes an acceleration within the limit, and returns it untouched if it is safe."""
+        unsafe = self._shortfall(acceleration_m_s2).max(axis=-1) > _TOLERANCE_M_S2
+        if not unsafe.any():
+            return acceleration_m_s2
+        safe = acceleration_m_s2.copy()
+        safe[unsafe] = Barrier(*(each[unsafe] for each in self))._project(safe[unsafe])
+        return safe
+
+    def _shortfall(self, acceleration_m_s2: Array) -> Array:
+        return self.bound_m_s2 - (self.normal @ acceleration_m_s2[..., None])[..., 0]
+
+    def _project(self, wanted: Array) -> Array:
+        """Onto the most violated constraint in turn."""
+        rows, earlier, acceleration = np.arange(len(wanted)), wanted, wanted
         for _ in range(_SWEEPS):
-            shortfall = self.bound_m_s2 - dot(self.normal, acceleration[..., None, :])
-            if shortfall.max() < 1e-3:
-                break
-            worst = shortfall.argmax(axis=-1)[..., None]
-            push = np.maximum(np.take_along_axis(shortfall, worst, -1), 0.0)
-            normal = np.take_along_axis(self.normal, worst[..., None], -2)[..., 0, :]
-            acceleration = limit_norm(acceleration + push * normal, MAX_ACCELERATION_M_S2)
-        return acceleration
+            shortfall = self._shortfall(acceleration)
+            worst = shortfall.argmax(axis=-1)
+            push = shortfall[rows, worst, None]
+            if push.max() <= _TOLERANCE_M_S2:
+                return acceleration
+            pushed = acceleration + push * (push > _TOLERANCE_M_S2) * self.normal[rows, worst]
+            earlier, acceleration = acceleration, limit_norm(pushed, self.most_m_s2)
+        # Where the constraints conflict, or ask for more than there is, take what falls least short of any.
+        between = np.stack([acceleration, (earlier + acceleration) / 2], axis=1)
+        choices = np.concatenate([between, self.most_m_s2[:, None, None] * _ESCAPES], axis=1)
+        shortfalls = (self.bound_m_s2[..., None] - self.normal @ choices.swapaxes(1, 2)).max(axis=1)
+        cost = np.maximum(shortfalls, _TOLERANCE_M_S2) + 0.05 * norm(choices - acceleration[:, None])
+        return choices[rows, cost.argmin(axis=-1)]
 
 
-def _bound(room_m: Array, closing_m_s: Array) -> Array:
-    return _DAMPING_PER_S * closing_m_s - _STIFFNESS_PER_S2 * room_m
-
-
-def barrier(met: Encounter, above_floor_m: Array, climb_m_s: Array) -> Barrier:
-    bound = _bound(met.clearance_m - MARGIN_M, met.closing_m_s) - met.passing_m_s**2 * met.curvature_per_m
-    bound = np.where(met.clearance_m < SENSING_RANGE_M, bound, -np.inf)
-    floor_normal = np.broadcast_to(UP, (*above_floor_m.shape, 1, 3))
-    return Barrier(
-        np.concatenate([met.normal, floor_normal], axis=-2),
-        np.concatenate([bound, _bound(above_floor_m, -climb_m_s)[..., None]], axis=-1),
+def _walls(airspace: Airspace, position_m: Array) -> tuple[Array, Array]:
+    """The normals of the floor, the ceiling and the fence, and the room left to each."""
+    level, height = position_m * (1 - UP), position_m[..., 2]
+    normal = np.stack(np.broadcast_arrays(UP, -UP, -unit(level)), axis=-2)
+    return normal, np.stack(
+        [height - airspace.floor_m, airspace.ceiling_m - height, airspace.fence_m - norm(level)], -1
     )
+
+
+def barrier(
+    met: Encounter,
+    position_m: Array,
+    velocity_m_s: Array,
+    airspace: Airspace,
+    authority: Authority,
+    gains: BarrierGains,
+) -> Barrier:
+    """h is the room that is left after the vehicle has reacted and then braked. It may shrink no faster than α h."""
+    reaction_s, most = authority.response_s + gains.caution_s, authority.most_m_s2[..., None]
+
+    def bound(normal: Array, room_m: Array, closing_m_s: Array) -> Array:
+        stopping_s = np.maximum(closing_m_s, 0.0) / authority.braking_m_s2(normal)
+        spare_m = np.maximum(room_m, -_DEEPEST_M) - closing_m_s * (reaction_s + stopping_s / 2)
+        return (closing_m_s - gains.approach_per_s * spare_m) / (reaction_s + stopping_s)
+
+    strayed_m = met.age_s * (_DRIFT_M_S + met.moving * _SWERVE_M_S2 / 2 * met.age_s)
+    needed = bound(met.normal, met.clearance_m - gains.margin_m - strayed_m, met.closing_m_s)
+    needed -= met.passing_m_s**2 * met.curvature_per_m
+    # What comes on too fast to back away from can still be stepped aside from.
+    lean = _MOST_LEAN * met.moving * clip(2 * needed / most - 1, 0.0, 1.0)
+    normal = unit(met.normal + lean[..., None] * met.tangent)
+
+    walls, room_m = _walls(airspace, position_m)
+    at_walls = bound(walls, room_m, -dot(walls, velocity_m_s[..., None, :]))
+    at_walls[..., 1] = np.maximum(at_walls[..., 1], -authority.climb_m_s2)  # thrust is a ceiling too
+    bounds = np.minimum(np.concatenate([needed, at_walls], axis=-1), most)
+    return Barrier(np.concatenate([normal, walls], axis=-2), bounds, authority.most_m_s2)

@@ -5,10 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from uav_rl_control.avoidance.obstacles import BOX, CYLINDER, SPHERE, Obstacles
-from uav_rl_control.geometry.arrays import UP, Array, dot, norm, unit
+from uav_rl_control.geometry.arrays import UP, Array, Indices, Mask, dot, norm, unit
 
 _TO_THE_RIGHT = np.array([[0.0, 1.0, 0.0], [-1.0, 0.0, 0.0], [0.0, 0.0, 0.0]])  # of a vehicle that faces a surface
 _TIE_BREAK_M_S = 0.02
+_SHORTLIST_RAD = np.radians(20.0)
+_SAME_SURFACE = np.cos(np.radians(30.0))
+_FEW = 12
+_PRESSING_S = 0.7
 
 
 class Encounter(NamedTuple):
@@ -34,4 +38,35 @@ def encounter(obstacles: Obstacles, position_m: Array, velocity_m_s: Array, hull
     rounded = (obstacles.shape == SPHERE) | (beside & (obstacles.shape == CYLINDER))
     curvature = rounded / np.maximum(distance + obstacles.radius_m, 0.1)
     clearance = distance - hull_radius_m
-    return Encounter(clearance, closing, norm(passing), normal, unit(passing), curvature, obstacles.moving, obstacles.age_s)
+    return Encounter(
+        clearance, closing, norm(passing), normal, unit(passing), curvature, obstacles.moving, obstacles.age_s
+    )
+
+
+def foremost(met: Encounter) -> Mask:
+    """False for a still surface with a nearer one in about the same direction: a wall of points counts once."""
+    alike = met.normal @ met.normal.swapaxes(-1, -2) > _SAME_SURFACE
+    order = np.where(met.moving > 0.5, np.nan, met.clearance_m)
+    return ~(alike & (order[..., None, :] < order[..., None])).any(axis=-1)
+
+
+def first_in_each_direction(direction: Array, rank: Array, step_rad: float, group: Mask | bool = False) -> Indices:
+    """Of the items in each cell of azimuth and elevation, and in each of two groups, the one with the lowest rank."""
+    x, y, z = direction.T
+    around = round(2 * np.pi / step_rad)
+    azimuth = np.rint(np.arctan2(y, x) / step_rad).astype(int) % around
+    elevation = np.rint(np.arctan2(z, np.hypot(x, y)) / step_rad).astype(int)
+    order = np.argsort(rank, kind="stable")
+    _, first = np.unique(((elevation * around + azimuth) * 2 + group)[order].astype(np.int16), return_index=True)
+    return order[first]
+
+
+def shortlist(obstacles: Obstacles, position_m: Array, velocity_m_s: Array, range_m: float) -> Obstacles:
+    """For one vehicle: the nearest still obstacle and the most pressing moving one in each direction."""
+    if len(obstacles.shape) <= _FEW:
+        return obstacles
+    distance, normal = obstacles.surface(position_m)
+    moving = obstacles.moving > 0.5
+    soon = distance + moving * _PRESSING_S * np.minimum(dot(velocity_m_s - obstacles.velocity_m_s, normal), 0.0)
+    chosen = first_in_each_direction(normal, soon, _SHORTLIST_RAD, moving)
+    return obstacles.pick(chosen[soon[chosen] < range_m])

@@ -1,63 +1,110 @@
-"""The position loop: fly at the goal, down the collision critic's gradient, through the barrier filter."""
+"""The position loop: fly at the goal, steered by the collision critic, round dead ends, through the barrier."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from uav_rl_control.avoidance.barrier import MAX_ACCELERATION_M_S2, Barrier, barrier
+from uav_rl_control.avoidance.barrier import Barrier, BarrierGains, barrier
 from uav_rl_control.avoidance.critic import CollisionCritic
-from uav_rl_control.avoidance.encounter import Encounter, encounter
-from uav_rl_control.avoidance.obstacles import SENSING_RANGE_M, Obstacles
-from uav_rl_control.geometry.arrays import UP, Array, limit_norm, norm
+from uav_rl_control.avoidance.encounter import encounter, foremost
+from uav_rl_control.avoidance.limits import Airspace, Vehicle
+from uav_rl_control.avoidance.obstacles import NOTHING, SENSING_RANGE_M, Obstacles
+from uav_rl_control.avoidance.steering import Steering
+from uav_rl_control.avoidance.wayfinder import Wayfinder
+from uav_rl_control.geometry.arrays import UP, Array, Mask, dot, limit_norm, norm, unit
 
+OBSERVE_S = 0.04
 _POSITION_GAIN_PER_S, _VELOCITY_GAIN_PER_S = 1.2, 3.5
-_BY_CLEARANCE, _BY_CLOSING, _BY_PASSING = 1.3, 2.4, 23.0
-_FADE_M = 2.0  # near the goal the critic gives way, or a goal beside an obstacle could never be reached
-_SMOOTHING_S = 0.2  # tracks are noisy
+_FADE_M = 2.0  # near the goal what stands still gives way, or a goal beside it could never be reached
+_SMOOTHING_S = 0.1  # tracks are noisy
+_DETOUR_M_S, _DETOUR_SAY = 1.5, 0.6  # on a detour the steering gets this share of the speed, so the route always wins
 
 
-def safe_speed_m_s(speed_m_s: float) -> float:
-    """No faster than can stop inside the sensing range, on half the acceleration and after half a second."""
-    braking = MAX_ACCELERATION_M_S2 / 2
-    return min(speed_m_s, math.sqrt((braking / 2) ** 2 + 2 * braking * SENSING_RANGE_M) - braking / 2)
+class GuidanceGains(NamedTuple):
+    lengthways: float = 0.3  # the share of a push along the route that counts
+    for_moving: float = 1.2
+    barrier: BarrierGains = BarrierGains()
+
+
+GAINS = GuidanceGains()
 
 
 class Guidance:
-    """observe() runs when the obstacles are seen anew, and acceleration() on every state sample."""
+    """observe() runs when the obstacles are seen anew; plan() and acceleration() on every state sample."""
 
-    def __init__(self, critic: CollisionCritic, hull_m: float, velocity_m_s: Array, pace: float = 1.0) -> None:
+    def __init__(self, steering: Steering, vehicle: Vehicle, velocity_m_s: Array, gains: GuidanceGains = GAINS) -> None:
         batch = velocity_m_s.shape[:-1]
-        self._critic, self._hull_m, self._pace = critic, hull_m, pace
-        self._urgency = math.sqrt(pace)  # the position loop is far enough from the lags to be slowed less
-        self._push, self._velocity_command = np.zeros((*batch, 3)), velocity_m_s
-        self._barrier = Barrier(np.broadcast_to(UP, (*batch, 1, 3)), np.full((*batch, 1), -np.inf))
+        self.steering, self._vehicle, self._gains = steering, vehicle, gains
+        self._urgency = math.sqrt(vehicle.pace)  # the position loop is far enough from the lags to be slowed less
+        self._from_still = self._from_moving = np.zeros((*batch, 3))
+        self._velocity_command = velocity_m_s
+        self._obstacles, self._airspace = NOTHING, Airspace()
+        self._earlier: tuple[Array, Array] | None = None
+        self.wayfinder = Wayfinder(batch, vehicle.hull_m + gains.barrier.margin_m)
+        self.heading: Array | None = None  # of each detour, and zero for the vehicles that are on none
+        self.equip(np.zeros((*batch, 3)), SENSING_RANGE_M)
+        self._barrier = Barrier(
+            np.broadcast_to(UP, (*batch, 1, 3)), np.full((*batch, 1), -np.inf), self._authority.most_m_s2
+        )
         self.risk = self.correction_m_s2 = np.zeros(batch)
         self.clearance_m = np.full(batch, SENSING_RANGE_M)
 
-    def observe(self, obstacles: Obstacles, position_m: Array, velocity_m_s: Array, floor_m: float) -> Encounter:
-        met = encounter(obstacles, position_m, velocity_m_s, self._hull_m)
-        self.clearance_m = met.clearance_m.min(axis=-1, initial=SENSING_RANGE_M)
-        seen = met.clearance_m < SENSING_RANGE_M
-        risk, by_clearance, by_closing, by_passing = (value * seen for value in self._critic.evaluate(met))
-        away = (_BY_CLOSING * by_closing - _BY_CLEARANCE * by_clearance)[..., None] * met.normal
-        self._push = (away - _BY_PASSING * by_passing[..., None] * met.tangent).sum(axis=-2)
-        self._barrier = barrier(met, position_m[..., 2] - floor_m, velocity_m_s[..., 2])
-        self.risk = risk.max(axis=-1, initial=0.0)
-        return met
+    def equip(self, disturbance_m_s2: Array, range_m: float) -> None:
+        """Takes the wind and load that the vehicle carries now, and how far it sees."""
+        self._authority, self._range_m = self._vehicle.authority(disturbance_m_s2), range_m
+        self.safe_speed_m_s = self._authority.safe_speed_m_s(range_m - self._gains.barrier.margin_m)
+
+    def observe(self, obstacles: Obstacles, position_m: Array, velocity_m_s: Array, airspace: Airspace) -> None:
+        self._obstacles, self._airspace = obstacles, airspace
+        met = encounter(obstacles, position_m, velocity_m_s, self._vehicle.hull_m)
+        self.clearance_m = met.clearance_m.min(axis=-1, initial=self._range_m)
+        self._barrier = barrier(met, position_m, velocity_m_s, airspace, self._authority, self._gains.barrier)
+        heeded = foremost(met) & (met.clearance_m < SENSING_RANGE_M)
+        push, risk = self.steering.push(met)
+        self.risk = (risk * heeded).max(axis=-1, initial=0.0)
+        weights = np.stack([1 - met.moving, self._gains.for_moving * met.moving], axis=-2) * heeded[..., None, :]
+        self._from_still, self._from_moving = np.moveaxis(weights @ push, -2, 0)
+
+    def teach(
+        self,
+        critic: CollisionCritic,
+        position_m: Array,
+        velocity_m_s: Array,
+        step_s: float,
+        rate_per_s: float,
+        flying: Mask,
+    ) -> None:
+        """After observe(). Tracks have no names, so each is carried back to where it was one step ago."""
+        if self._earlier:
+            earlier = encounter(self._obstacles.later(-step_s), *self._earlier, self._vehicle.hull_m)
+            present = encounter(self._obstacles, position_m, velocity_m_s, self._vehicle.hull_m)
+            seen = (earlier.clearance_m < SENSING_RANGE_M) & flying[..., None] & foremost(present)
+            critic.learn(earlier, present, step_s, seen, rate_per_s)
+        self._earlier = position_m, velocity_m_s
+
+    def plan(self, position_m: Array, goal_m: Array, dt_s: float) -> None:
+        self.heading = self.wayfinder.advance(self._obstacles, self._airspace, position_m, goal_m, dt_s)
 
     def acceleration(self, to_goal_m: Array, velocity_m_s: Array, speed_m_s: float, dt_s: float) -> Array:
-        direct = limit_norm(self._urgency * _POSITION_GAIN_PER_S * to_goal_m, speed_m_s)
+        speed = np.minimum(speed_m_s, self.safe_speed_m_s)
+        direct = limit_norm(self._urgency * _POSITION_GAIN_PER_S * to_goal_m, speed)
         # Squared, so that close in the pull always wins: a push that fell off linearly could keep up an orbit.
         fade = np.minimum(1.0, self._urgency * norm(to_goal_m) / _FADE_M)[..., None] ** 2
-        command = limit_norm(direct + fade * self._push, speed_m_s)
+        from_still = fade * self._from_still
+        if self.heading is not None:
+            aside, slowly = self.heading.any(axis=-1, keepdims=True), np.minimum(speed, _DETOUR_M_S)
+            direct = np.where(aside, slowly[..., None] * self.heading, direct)
+            from_still = np.where(aside, limit_norm(self._from_still, _DETOUR_SAY * slowly), from_still)
+        push, way = from_still + self._from_moving, unit(direct)
+        command = direct + push - (fade * (1 - self._gains.lengthways) * dot(push, way)[..., None]) * way
+        command = unit(command) * np.minimum(np.maximum(norm(command), norm(direct)), speed)[..., None]
         self._velocity_command = command + math.exp(-dt_s / _SMOOTHING_S) * (self._velocity_command - command)
-        wanted = limit_norm(
-            self._pace * _VELOCITY_GAIN_PER_S * (self._velocity_command - velocity_m_s), MAX_ACCELERATION_M_S2
-        )
-        return self.guard(wanted)
+        return self.guard(self._vehicle.pace * _VELOCITY_GAIN_PER_S * (self._velocity_command - velocity_m_s))
 
     def guard(self, wanted_m_s2: Array) -> Array:
         """The last stage, for whatever made the acceleration."""
-        safe = self._barrier.filter(wanted_m_s2)
-        self.correction_m_s2 = norm(safe - wanted_m_s2)
+        wanted = limit_norm(wanted_m_s2, self._authority.most_m_s2)
+        safe = self._barrier.filter(wanted)
+        self.correction_m_s2 = norm(safe - wanted)
         return safe

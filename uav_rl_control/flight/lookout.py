@@ -1,53 +1,129 @@
 """What a quadrotor knows of the obstacles around it, and whether that lets it go on."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
+import numpy as np
+
+from uav_rl_control.attitude.pace import pace, response_time_s
+from uav_rl_control.attitude.thrust import MAX_THRUST, MAX_TILT_RAD, ThrustCurve
+from uav_rl_control.avoidance.barrier import BarrierGains
 from uav_rl_control.avoidance.critic import CollisionCritic
-from uav_rl_control.avoidance.guidance import Guidance, safe_speed_m_s
+from uav_rl_control.avoidance.encounter import shortlist
+from uav_rl_control.avoidance.guidance import OBSERVE_S, Guidance
+from uav_rl_control.avoidance.limits import Airspace, Vehicle
+from uav_rl_control.avoidance.obstacles import NOTHING
+from uav_rl_control.avoidance.steering import CriticSteering
 from uav_rl_control.flight.briefing import Briefing
 from uav_rl_control.flight.preflight import Finding
-from uav_rl_control.flight.program import Topic
-from uav_rl_control.flight.topics import VehicleTopics
-from uav_rl_control.flight.tracks import Tracks
-from uav_rl_control.geometry.arrays import Array
+from uav_rl_control.flight.senses import Receiver as Receiver
+from uav_rl_control.flight.senses import Senses
+from uav_rl_control.geometry.arrays import UP, Array, norm
 from uav_rl_control.px4.estimate import State
+from uav_rl_control.settings.airframe import Quadrotor
 
-_OBSERVE_S = 0.035
-Receiver = Callable[[bytes, State, float], None]  # the payload, the vehicle's state, and vehicle time
+LEARNING_IN_FLIGHT_PER_S = 0.2
+_SURE_S = 0.5  # a goal must seem blocked for this long, since tracks are noisy
+_FORGIVING_S = 2.0  # and free again for this long
+_NEAR_M, _TOUCHING_M = 1.0, 0.05
+_CALM = np.zeros(3)
+
+
+def vehicle_of(airframe: Quadrotor, pace: float, response_s: float) -> Vehicle:
+    lift_m_s2 = float(ThrustCurve(airframe).lift_m_s2(np.array(MAX_THRUST)))
+    return Vehicle(airframe.radius_m, lift_m_s2, MAX_TILT_RAD, response_s, pace)
 
 
 class Lookout:
     def __init__(self, briefing: Briefing) -> None:
-        self._scenario, self._settings = briefing.mission.scenario, briefing.settings
-        self._hull_m = briefing.mission.airframe.radius_m
-        self._topics = VehicleTopics(briefing.namespace, briefing.vehicle, briefing.release)
-        self._critic = CollisionCritic.from_model(briefing.mission.model)
-        self._tracks, self._observed_s = Tracks(), -math.inf
-        self.receivers: dict[Topic, Receiver] = {self._topics.tracks: self._tracks.receive}
+        self._scenario, self._airframe = briefing.mission.scenario, briefing.mission.airframe
+        self._critic, self.senses = CollisionCritic.from_model(briefing.mission.model), Senses(briefing)
+        self.receivers, self._reach_m = self.senses.receivers, briefing.settings.arrival_radius_m
+        output = "torque" if briefing.output == "torque" else "rates"
+        self._vehicle = vehicle_of(
+            self._airframe, pace(self._airframe, output), 2 * response_time_s(self._airframe, output)
+        )
+        self._obstacles, self._observed_s, self._asked_s = NOTHING, -math.inf, -math.inf
+        self._first_look, self._may_refuse = True, not briefing.mission_only
+        self._goal_m = np.full(3, np.inf)
+        self._free_s = self._blocked_s = -math.inf  # when the goal last seemed free, and was last surely blocked
+        self._began_in_contact = False
 
     def findings(self) -> Iterator[Finding]:
-        if self._scenario.obstacles:
-            heard = self._tracks.heard_s is not None
-            yield Finding("tracks", heard, f"{'hearing' if heard else 'waiting for'} {self._topics.tracks.name}")
+        yield from self.senses.findings()
+        if self._may_refuse and (latest := self.senses.trail.latest):
+            distance, _ = self.senses.around(latest[0]).surface(latest[1].position_m)
+            if (distance < self._vehicle.hull_m - _TOUCHING_M).any():
+                yield Finding("clearance", False, "the vehicle is in contact with an obstacle; move one of them")
 
     def guidance(self, state: State, pace: float, response_s: float) -> Guidance:
         """For a vehicle whose acceleration follows its command response_s later."""
-        return Guidance(self._critic, self._hull_m, state.velocity_m_s, pace)
+        self._vehicle, self._first_look = vehicle_of(self._airframe, pace, response_s), True
+        return Guidance(CriticSteering(self._critic), self._vehicle, state.velocity_m_s)
 
     def safe_speed_m_s(self, wanted_m_s: float) -> float:
-        return safe_speed_m_s(wanted_m_s)
+        """In calm air. The guidance slows further as wind and load use up its thrust."""
+        room_m = self.senses.range_m - BarrierGains().margin_m
+        return min(wanted_m_s, float(self._vehicle.authority(_CALM).safe_speed_m_s(room_m)))
 
-    def observe(self, guidance: Guidance, state: State, floor_m: float, now_s: float) -> None:
-        if now_s - self._observed_s >= _OBSERVE_S:
-            self._observed_s = now_s
-            guidance.observe(self._tracks.at(now_s), state.position_m, state.velocity_m_s, floor_m)
+    def observe(
+        self,
+        guidance: Guidance,
+        state: State,
+        floor_m: float,
+        now_s: float,
+        ceiling_m: float = math.inf,
+        fence_m: float = math.inf,
+        disturbance_m_s2: Array = _CALM,
+    ) -> None:
+        senses, (position, velocity, *_) = self.senses, state
+        senses.trail.note(state, now_s)
+        step_s = now_s - self._observed_s
+        if step_s < 0.9 * OBSERVE_S and not self._first_look:
+            return
+        if math.isfinite(floor_m):
+            senses.stand_on(floor_m)
+        self._obstacles, self._observed_s = senses.around(now_s), now_s
+        near = shortlist(self._obstacles, position, velocity, senses.range_m + self._vehicle.hull_m)
+        guidance.equip(disturbance_m_s2, senses.range_m)
+        guidance.observe(near, position, velocity, Airspace(floor_m, ceiling_m, fence_m))
+        if self._scenario.learn_in_flight:
+            guidance.teach(
+                self._critic, position, velocity, min(step_s, 4 * OBSERVE_S), LEARNING_IN_FLIGHT_PER_S, np.array(True)
+            )
 
     def objection(self, guidance: Guidance, state: State, goal_m: Array, now_s: float) -> str | None:
-        """Why the vehicle must hover for now instead of flying to this goal, if it must."""
-        heard_s = self._tracks.heard_s
-        if heard_s is not None and now_s - heard_s >= self._settings.sensor_timeout_s:
-            return "the obstacle tracks stopped; hovering until they are back"
+        """Why the vehicle must hover for now instead of flying to this goal, if it must. Call it after observe()."""
+        dt_s, self._asked_s = min(now_s - self._asked_s, OBSERVE_S), now_s
+        if norm(goal_m - self._goal_m) > self._reach_m:
+            self._goal_m, self._free_s, self._blocked_s, self._began_in_contact = goal_m, now_s, -math.inf, False
+        self._began_in_contact |= self._first_look and bool(guidance.clearance_m < 0)
+        self._first_look = False
+        reason = self._danger(guidance, goal_m, now_s)
+        guidance.plan(state.position_m, state.position_m if reason else goal_m, dt_s)
+        detour = guidance.heading is not None and guidance.heading.any()
+        way = (guidance.heading if detour else (goal_m - state.position_m) / (2 * _NEAR_M)) * (1 - UP)  # type: ignore[operator]
+        if not reason and guidance.wayfinder.lost:
+            reason = "there is no way to the goal; hovering"
+        elif not reason and norm(way) > 0.5 and self.senses.blind(way, state):
+            reason = "the way to the goal is outside the lidar's view; hovering"
+        if reason:
+            guidance.heading = None
+        return reason
+
+    def _danger(self, guidance: Guidance, goal_m: Array, now_s: float) -> str | None:
+        if now_s == self._observed_s:
+            distance = self._obstacles.surface(goal_m)[0][self._obstacles.moving < 0.5].min(initial=math.inf)
+            if distance > self._vehicle.hull_m + BarrierGains().margin_m - self._reach_m:
+                self._free_s = now_s
+            elif now_s - self._free_s > _SURE_S:
+                self._blocked_s = now_s
+        if silence := self.senses.silence(now_s):
+            return f"{silence}; hovering until they are back"
+        if self._began_in_contact:
+            return "it started in contact with an obstacle; backing off, and hovering until it is given another goal"
+        if now_s - self._blocked_s < _FORGIVING_S:
+            return "the goal is inside an obstacle, or too near to one; hovering"
         return None
 
     def signals(self, guidance: Guidance) -> list[tuple[float, float, float]]:

@@ -2,6 +2,7 @@
 
 from uav_rl_control.flight.messages import BLOB, POSE, QUATERNION, TABLE, TEXT, VECTOR
 from uav_rl_control.flight.program import Topic
+from uav_rl_control.flight.sensor_messages import CLOUD, SCAN, TRANSFORMS
 from uav_rl_control.px4.layouts import layouts
 
 # The columns of the tables.
@@ -34,6 +35,7 @@ QUADROTOR_SIGNALS = (
 )
 PLANE_SIGNALS = ("control/roll_airspeed_height",)
 FOLLOWER_SIGNALS = ("formation/distance_heading_reward", "formation/error_override_age", "slot/east_north_layer")
+MOUNTS = Topic("/tf_static", TRANSFORMS, 100, latched=True)
 _EVENTS = ("VehicleCommand", "VehicleCommandAck", "MessageFormatResponse")
 
 
@@ -60,6 +62,7 @@ class VehicleTopics:
     def __init__(self, namespace: str, vehicle: str, release: str) -> None:
         self.namespace = vehicle_namespace(namespace, vehicle)
         self._layouts = layouts(release)
+        self.body_frame = join(self.namespace, "base_link").lstrip("/")
         self.manifest = self._topic("flight/manifest", TEXT, latched=True)
         self.journal = self._topic("flight/journal", BLOB, 600, latched=True)
         self.status = self._topic("flight/status", TEXT, 20, latched=True)
@@ -71,6 +74,9 @@ class VehicleTopics:
         self.attitude_setpoint = self._topic("setpoint/attitude", QUATERNION)
         self.pose = self._topic("pose", POSE)
         self.tracks = self._topic("obstacle_tracks", TABLE)
+        self.scan, self.cloud = self._topic("scan", SCAN), self._topic("points", CLOUD)
+        self.perceived = {name: self._topic(f"perception/{name}", TABLE) for name in ("scan", "cloud", "neighbours")}
+        self.perception_status = self._topic("perception/status", TEXT, latched=True)
         self.radio_out = self._topic("radio/out", TABLE, 4)
         self.radio_in = self._topic("radio/in", TABLE, 100)
 

@@ -24,13 +24,12 @@ from uav_rl_control.nodes.shell import Shell, run
 _FRAME_S = 0.05
 _FRAMES_PER_PATH_POSE, _FRAMES_PER_REPORT, _PATH_POSES = 5, 20, 2400
 _STALE_S = 2.0
-_WARNINGS = (Phase.WAITING, Phase.RELEASED)
+_WARNINGS = (Phase.WAITING, Phase.RELEASED, Phase.LOITERING)
 
 
 class VehicleView:
     def __init__(self, shell: Shell, name: str) -> None:
         self.name, self.topics = name, VehicleTopics(shell.crew[0], name, shell.release)
-        self._frame = join(self.topics.namespace, "base_link").lstrip("/")
         self.path_publisher = shell.node.create_publisher(Path, join(self.topics.namespace, "path"), 1)
         self.trail: deque[PoseStamped] = deque(maxlen=_PATH_POSES)
         self.status = Status(Phase.WAITING)
@@ -38,7 +37,7 @@ class VehicleView:
         self.heard_s = -math.inf
 
     def transform(self, pose: PoseStamped) -> TransformStamped:
-        transform, p = TransformStamped(header=pose.header, child_frame_id=self._frame), pose.pose.position
+        transform, p = TransformStamped(header=pose.header, child_frame_id=self.topics.body_frame), pose.pose.position
         transform.transform.translation, transform.transform.rotation = (
             Vector3(x=p.x, y=p.y, z=p.z),
             pose.pose.orientation,

@@ -1,5 +1,6 @@
 """A scenario's obstacles, and how the quadrotor senses them."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -43,6 +44,41 @@ class Obstacle:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Lidar:
+    """The simulated one. A real one is described by its messages and by /tf_static."""
+
+    offset_m: Vector = setting((0.0, 0.0, 0.1), "Where the simulated lidar is mounted: forward, left, up", -2, 2)
+    roll_pitch_yaw_deg: Vector = setting(ZERO, "How it is turned on its mount", -360, 360)
+    field_of_view_deg: float = setting(360.0, "Its horizontal field of view", 10, 360)
+    beams: int = setting(360, "Its beams across that", 36, 2048)
+    rings: int = setting(16, "For a cloud, its rings of beams, from 45° below to 45° above", 2, 128)
+    range_m: float = setting(30.0, "Its range", 1, 200)
+    rate_hz: float = setting(10.0, "Its rate", 4, 25)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Neighbour:
+    namespace: str = setting(REQUIRED, "The ROS namespace of another PX4 vehicle, such as /px4_1")
+    radius_m: float = setting(0.35, "Its radius, rotors included", 0.05, 20)
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"/|(/?[A-Za-z]\w*)(/[A-Za-z]\w*)*/?", self.namespace, re.ASCII) or "__" in self.namespace:
+            raise SettingError("namespace", f"{self.namespace!r} is not a ROS namespace")
+
+
+@dataclass(frozen=True, kw_only=True)
 class Surroundings(Environment):
     model: str = setting("avoidance", "The collision critic: a shipped model's name, or a path")
+    learn_in_flight: bool = setting(False, "The collision critic goes on learning; nothing of that is kept")
     obstacles: tuple[Obstacle, ...] = setting((), "Obstacles", most=2000)
+    sensors: tuple[Literal["tracks", "scan", "cloud"], ...] = setting(
+        (), "What the vehicle senses with, and will not fly without: tracks, scan, cloud", most=3
+    )
+    sensing_range_m: float = setting(5.0, "How far from the hull obstacles are sure to be seen", 1, 30)
+    sees_all_round: bool = setting(False, "Trust a cloud in directions from which it has never had a return")
+    lidar: Lidar = setting(Lidar(), "The simulator's lidar")
+    neighbours: tuple[Neighbour, ...] = setting((), "Other PX4 vehicles to keep clear of", most=32)
+
+    @property
+    def needs_perception(self) -> bool:
+        return bool(self.neighbours or {"scan", "cloud"} & set(self.sensors))

@@ -72,7 +72,9 @@ def _obstacle(index: int, obstacle: Obstacle, placed: Obstacles) -> str:
     geometry = f"<{obstacle.shape}>{size}{length}</{obstacle.shape}>"
     # A moving obstacle passes through the ground and its neighbours, as it does in the scenario.
     mask = 2 << index % 15 if obstacle.moves else 1
-    solid = _solid(geometry, "0.79 0.64 0.49", _numbers((0, 0, float(placed.height_m) / 2, 0, 0, float(placed.yaw_rad))), mask)
+    solid = _solid(
+        geometry, "0.79 0.64 0.49", _numbers((0, 0, float(placed.height_m) / 2, 0, 0, float(placed.yaw_rad))), mask
+    )
     if obstacle.moves:
         # Heavy, so that a vehicle cannot push it aside.
         inertia = "".join(f"<{axis}>1e6</{axis}>" for axis in ("ixx", "iyy", "izz"))

@@ -1,6 +1,7 @@
 """Random obstacle scenes, many at once, to train the collision critic in and to score it."""
 
 from collections.abc import Callable
+from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
@@ -15,15 +16,20 @@ _POLE_HEIGHT_M = 12.0
 _PLACES = 7
 
 
+class Stream(Enum):
+    """Whatever the seeds, no two purposes draw the same scenes."""
+
+    TRAINING, CHECKING, TUNING, SCORING = range(4)
+
+    def rng(self, *seeds: int) -> np.random.Generator:
+        return np.random.default_rng([self.value, *seeds])
+
+
 class Scenes(NamedTuple):
     """Each is flown from START_M to its own goal."""
 
     goal_m: Array
     field: Drift
-
-    def pick(self, index: object) -> "Scenes":
-        still, *sway = self.field
-        return Scenes(self.goal_m[index], Drift(still.pick(index), *(each[index] for each in sway)))  # type: ignore[call-overload]
 
 
 def joined(*groups: Scenes) -> Scenes:

@@ -6,22 +6,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from uav_rl_control.avoidance.obstacles import SENSING_RANGE_M, Field, Obstacles
+from uav_rl_control.avoidance.obstacles import Field
 from uav_rl_control.flight.guardian import WATCHING
 from uav_rl_control.flight.messages import pack_table, unpack_text
 from uav_rl_control.flight.program import Packet
 from uav_rl_control.flight.status import Phase, Status
 from uav_rl_control.flight.topics import VehicleTopics, ending_topic, truth_topic
-from uav_rl_control.flight.tracks import pack_tracks
 from uav_rl_control.geometry.arrays import Array
 from uav_rl_control.geometry.rotations import IDENTITY
 from uav_rl_control.settings.mission import AnyMission
 from uav_rl_control.settings.scenario import Event, QuadrotorScenario
 from uav_rl_control.sim.delayed import Delayed
 from uav_rl_control.sim.radio import Ether
+from uav_rl_control.sim.sensors import ObstacleSensors
 
 SAMPLE_S = 0.04
-_TRACK_DELAY_S, _TRACK_NOISE_M, _TRACK_NOISE_M_S = 0.1, 0.05, 0.1
 _RUNWAY_SPACING_M = 30.0
 
 
@@ -49,14 +48,14 @@ class World:
         self.ether = None if self._quadrotor else Ether(scenario, self.vehicles, self._rng, self._delayed)
         self._guarded = dict(zip((each.guardian for each in self.vehicles), scenario.vehicles, strict=True))
         self.inputs = [*self._status_of, *self._guarded, *(self.ether.inputs if self.ether else ())]
-        self.outputs = [
-            self._truth,
-            self._ending,
-            *(self.ether.outputs if self.ether else [self.vehicles[0].tracks]),
-        ]
+        self._sensors = (
+            ObstacleSensors(mission, self.vehicles[0], self._rng, self._delayed) if self._quadrotor else None
+        )
+        self.outputs = [self._truth, self._ending, *(self.ether or self._sensors).outputs]  # type: ignore[union-attr]
+        self._was_clear = False
         self.statuses = [Status(Phase.WAITING)] * len(self.vehicles)
         self.mishap: str | None = None
-        self.time_s = 0.0
+        self.time_s, self.now_ns = 0.0, 0  # simulated time, and the ROS time that sensors stamp with
         self._began_s = math.inf
 
     @property
@@ -105,21 +104,18 @@ class World:
         obstacles = self.field.at(self.mission_s)
         if moving_m is not None:
             obstacles.position_m[self.field.moving] = moving_m
-        if self._quadrotor:
-            self._sense(obstacles, poses[0, :3])
+        if self._sensors:
+            clearance = obstacles.surface(poses[0, :3])[0] - self._hull_m
+            self._judge(clearance)
+            self._sensors.sense(obstacles, clearance, poses[0], self.time_s, self.now_ns)
         moving = obstacles.position_m[self.field.moving]
         bodies = np.vstack([poses, np.hstack([moving, np.tile(IDENTITY, (len(moving), 1))])])
         times = np.tile([self.time_s, self.mission_s if self.mission_s >= 0 else math.nan], (len(bodies), 1))
         return [(self._truth, pack_table(np.hstack([times, bodies])))]
 
-    def _sense(self, obstacles: Obstacles, position_m: Array) -> None:
-        clearance = obstacles.surface(position_m)[0] - self._hull_m
-        if (clearance < 0).any():
-            self.mishap = self.mishap or f"the quadrotor hit obstacles[{clearance.argmin()}]"
-        seen = Obstacles(*(column[clearance < SENSING_RANGE_M] for column in obstacles))
-        noise = self._rng.normal(size=(2, *seen.position_m.shape))
-        seen = seen._replace(
-            position_m=seen.position_m - position_m + _TRACK_NOISE_M * noise[0],
-            velocity_m_s=seen.velocity_m_s + _TRACK_NOISE_M_S * noise[1],
-        )
-        self._delayed.post(self.time_s + _TRACK_DELAY_S, (self.vehicles[0].tracks, pack_tracks(seen, _TRACK_DELAY_S)))
+    def _judge(self, clearance_m: Array) -> None:
+        """A vehicle that was put down in contact has hit nothing yet: how it gets clear is for its pilot to show."""
+        if not (clearance_m < 0).any():
+            self._was_clear = True
+        elif self._was_clear:
+            self.mishap = self.mishap or f"the quadrotor hit obstacles[{clearance_m.argmin()}]"

@@ -1,108 +1,88 @@
-"""Trains the collision critic by flying a point mass through random scenes under the guidance that it steers."""
+"""Trains the collision critic: a point mass flies at its goal under the barrier alone, and the critic watches.
+
+So the critic learns the risk of carrying straight on, which is what the steering then acts on. Had it learned from
+its own steering, it would find less risk the better it steered, and undo itself.
+"""
 
 from dataclasses import asdict, dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from uav_rl_control.avoidance.critic import STEP_S, WEIGHTS, CollisionCritic, features
-from uav_rl_control.avoidance.guidance import Guidance
-from uav_rl_control.avoidance.obstacles import CYLINDER, SENSING_RANGE_M, SPHERE, Obstacles
-from uav_rl_control.geometry.arrays import UP, Array, norm, unit
+from uav_rl_control.avoidance.critic import WEIGHTS, CollisionCritic
+from uav_rl_control.avoidance.guidance import OBSERVE_S, Guidance
+from uav_rl_control.avoidance.steering import CriticSteering
+from uav_rl_control.geometry.arrays import Mask
+from uav_rl_control.px4.estimate import State
 from uav_rl_control.settings.environment import MAX_SEED
 from uav_rl_control.settings.model_file import Model
 from uav_rl_control.settings.schema import setting
+from uav_rl_control.sim.crossing import Outcome, PointMass, Tracked, cross
+from uav_rl_control.sim.scenes import START_M, Scenes, Stream, mixed_scenes
 from uav_rl_control.training.progress import Progress, silent
 
-_HULL_M, _SPEED_M_S, _LAG_S = 0.35, 2.0, 0.12
-_ROUTE_M, _EPISODE_S, _SLOTS = 16.0, 22.0, 7
-_START = np.array([0.0, 0.0, 4.0])
-_GOAL = _START + np.array([_ROUTE_M, 0.0, 0.0])
+_FIRST_RATE_PER_S, _LAST_RATE_PER_S = 1.0, 0.05
+_EPISODE_S = 12.0  # whoever is still flying by then is stuck, and would fill the batch with one state
+_CHECKS, _CHECK_SCENES = 8, 200
 
 
 @dataclass(frozen=True)
 class AvoidanceTraining:
     seed: int = setting(0, "Seeds the scenes", 0, MAX_SEED)
-    episodes: int = setting(1600, "Scenes to learn from", 1, 10**6)
-    batch: int = setting(64, "Scenes flown at once", 1, 1024)
+    episodes: int = setting(2000, "Scenes to learn from", 1, 10**6)
+    batch: int = setting(100, "Scenes flown at once", 1, 1024)
 
 
-class Outcome(NamedTuple):
-    arrived: Array
-    least_clearance_m: Array
+def fly(
+    pilot: CollisionCritic,
+    scenes: Scenes,
+    rng: np.random.Generator,
+    learner: CollisionCritic | None = None,
+    rate_per_s: float = 0.0,
+    limit_s: float = 30.0,
+) -> Outcome:
+    """One critic steers, and one, which may be the same, learns."""
+    plant = PointMass(np.broadcast_to(START_M, scenes.goal_m.shape))
+    guidance = Guidance(CriticSteering(pilot), plant.vehicle, plant.state.velocity_m_s)
 
+    def teach(state: State, flying: Mask) -> None:
+        if learner:
+            guidance.teach(learner, state.position_m, state.velocity_m_s, OBSERVE_S, rate_per_s, flying)
 
-def random_scenes(rng: np.random.Generator, count: int) -> Obstacles:
-    """Half are 4–7 spheres and poles about the route, one on it; half are 2–4 spheres timed to intercept."""
-    size = (count, _SLOTS)
-    moving = rng.random((count, 1)) < 0.5
-    pole = ~moving & (rng.random(size) < 0.4)
-    radius = np.where(
-        pole, rng.uniform(0.4, 1, size), np.where(moving, rng.uniform(0.5, 1.5, size), rng.uniform(0.7, 2, size))
+    return cross(
+        plant, guidance, Tracked(scenes, plant.vehicle.hull_m, rng), scenes.goal_m, limit_s=limit_s, on_look=teach
     )
-    spread = np.where(moving, 0.4, 2.0) * (np.arange(_SLOTS) > 0)
-    along = rng.uniform(4.0, _ROUTE_M - 4.0, size)
-    position = _START + np.stack([along, spread * rng.normal(size=size), 0.5 * spread * rng.normal(size=size)], axis=-1)
-    velocity = unit(rng.normal(size=(*size, 3)) * [1, 1, 0.2]) * (rng.uniform(0.5, 2.0, size) * moving)[..., None]
-    position -= velocity * (along / _SPEED_M_S + 0.5)[..., None] + pole[..., None] * position * UP
-    present = np.arange(_SLOTS) < np.where(moving, rng.integers(2, 5, (count, 1)), rng.integers(4, 8, (count, 1)))
-    present &= ~moving | (norm(position - _START) - radius > 3.0)
-    position[~present] = 1e3
-    return Obstacles.round(np.where(pole, CYLINDER, SPHERE), position, radius, 12.0 * pole)._replace(velocity_m_s=velocity)
 
 
-def fly(critic: CollisionCritic, scenes: Obstacles, rng: np.random.Generator, learn: bool) -> Outcome:
-    count = len(scenes.shape)
-    guidance = Guidance(critic, _HULL_M, np.zeros((count, 3)))
-    position, velocity, acceleration = np.tile(_START, (count, 1)), np.zeros((count, 3)), np.zeros((count, 3))
-    arrived, least = np.zeros(count, dtype=bool), np.full(count, np.inf)
-    earlier, seen = np.zeros(0), np.zeros(scenes.shape.shape, dtype=bool)
-    for step in range(round(_EPISODE_S / STEP_S)):
-        truth = scenes._replace(position_m=scenes.position_m + scenes.velocity_m_s * (step * STEP_S))
-        noise = rng.normal(size=(2, *truth.position_m.shape))
-        tracks = truth._replace(
-            position_m=truth.position_m + 0.05 * noise[0], velocity_m_s=truth.velocity_m_s + 0.1 * noise[1]
-        )
-        met = guidance.observe(tracks, position, velocity, 0.7)
-        least = np.where(arrived, least, np.minimum(least, truth.surface(position)[0].min(axis=-1) - _HULL_M))
-        if learn:
-            present = features(met)
-            if seen.any():
-                critic.learn(earlier, present, met.clearance_m, seen)
-            earlier, seen = present, (met.clearance_m < SENSING_RANGE_M) & ~arrived[:, None]
-        command = guidance.acceleration(_GOAL - position, velocity, _SPEED_M_S, STEP_S)
-        acceleration += (command - acceleration) * -np.expm1(-STEP_S / _LAG_S)
-        velocity = velocity + acceleration * STEP_S
-        position = position + velocity * STEP_S
-        arrived |= norm(_GOAL - position) < 0.3
-        if arrived.all():
-            break
-    return Outcome(arrived.astype(float), least)
-
-
-def score(critic: CollisionCritic, rng: np.random.Generator, scenes: int = 400) -> dict[str, float]:
-    outcome = fly(critic, random_scenes(rng, scenes), rng, learn=False)
+def score(critic: CollisionCritic, seed: int, scenes: int = _CHECK_SCENES) -> dict[str, float]:
+    """On the same scenes each time, none of which is learned from."""
+    rng = Stream.CHECKING.rng(seed)
+    outcome = fly(critic, mixed_scenes(rng, scenes), rng)
     return {
         "arrived": float(outcome.arrived.mean()),
-        "collided": float((outcome.least_clearance_m < 0).mean()),
-        "median_clearance_m": float(np.median(outcome.least_clearance_m)),
+        "collided": float(outcome.collided.mean()),
+        "median_clearance_m": float(np.median(outcome.clearance_m)),
     }
 
 
 def train(settings: AvoidanceTraining, progress: Progress = silent) -> Model:
-    learning, scoring = map(np.random.default_rng, np.random.SeedSequence(settings.seed).spawn(2))
-    critic = CollisionCritic(np.zeros(WEIGHTS))
-    curve = []
-    for done in range(0, settings.episodes, settings.batch):
-        count = min(settings.batch, settings.episodes - done)
-        outcome = fly(critic, random_scenes(learning, count), learning, learn=True)
-        curve.append([done + count, outcome.arrived.mean(), np.median(outcome.least_clearance_m)])
-        progress((done + count) / settings.episodes, f"median clearance {curve[-1][2]:.2f} m")
+    """The model's learning_curve has rows of: scenes learned from, the share that arrive, median clearance."""
+    rng, untrained, critic = Stream.TRAINING.rng(settings.seed), *(CollisionCritic(np.zeros(WEIGHTS)) for _ in range(2))
+    checks = np.geomspace(min(4, settings.episodes), settings.episodes, _CHECKS).round().astype(int)
+    done, curve = 0, []
+    for check in sorted({0, *checks.tolist()}):
+        while done < check:
+            count = min(settings.batch, check - done)
+            rate = _FIRST_RATE_PER_S * (_LAST_RATE_PER_S / _FIRST_RATE_PER_S) ** (done / settings.episodes)
+            fly(untrained, mixed_scenes(rng, count), rng, critic, rate, _EPISODE_S)
+            done += count
+        scores = score(critic, settings.seed)
+        curve.append([done, scores["arrived"], scores["median_clearance_m"]])
+        progress(done / settings.episodes, f"median clearance {scores['median_clearance_m']:.2f} m")
     about = {
         "kind": "avoidance",
         "source": "simulator",
         "airframe": "point mass",
         "training": asdict(settings),
-        "scores": score(critic, scoring),
+        "scores": scores,
     }
     return Model(about, {"weights": critic.weights, "learning_curve": np.array(curve)})
