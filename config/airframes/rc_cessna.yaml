@@ -14,6 +14,7 @@ max_thrust_m_s2: 7.2
 parasitic_drag_share: 0.2
 lift_angle_deg: 0.65
 pitch_lag_s: 0.4
+airspeed_lag_s: 2
 climb_rate_m_s: 3
 sink_rate_m_s: 2
 roll_by_attitude: {frequency_rad_s: 5.5, damping: 1.18, delay_s: 0.02}

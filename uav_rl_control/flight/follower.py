@@ -15,7 +15,7 @@ from uav_rl_control.flight.pilot import Pilot, Signal
 from uav_rl_control.flight.plane import PlanePilot
 from uav_rl_control.flight.status import Phase, Status
 from uav_rl_control.flight.topics import FOLLOWER_SIGNALS
-from uav_rl_control.formation.actions import MAX_ROLL_RAD
+from uav_rl_control.formation.actions import MAX_ROLL_RAD, response_s
 from uav_rl_control.formation.guidance import Guidance
 from uav_rl_control.formation.orbit import orbit_centre_m
 from uav_rl_control.formation.q_network import QNetwork
@@ -23,6 +23,7 @@ from uav_rl_control.formation.state import DECISION_S, reward
 from uav_rl_control.formation.tracks import Own, Track, caught_up
 from uav_rl_control.px4.constants import Mode
 from uav_rl_control.px4.estimate import State
+from uav_rl_control.px4.setpoints import LATERAL
 from uav_rl_control.settings.schema import SettingError
 
 _SETTLED_S = 5.0
@@ -48,6 +49,7 @@ class FollowerPilot(PlanePilot):
         if mission.controller != "classical":
             network = QNetwork(mission.model, mission.controller, plane, scenario.band_m)
             self._guidance = Guidance(plane, scenario.band_m, network, filtered=not self._as_in_paper)
+        self._response_s = response_s(plane.airspeed_lag_s, briefing.route is LATERAL)
         self._orders, self._mission_began_s = Orders(scenario), math.inf
         self._centre_m, self._following = _NOWHERE, False
         self._layer_m = self.number * scenario.layer_m
@@ -146,7 +148,7 @@ class FollowerPilot(PlanePilot):
 
     def _decide(self, state: State, leader: radio.Neighbour | None) -> None:
         now_s, band_m, track = self.clock.time_s, self.scenario.band_m, self.track(state)
-        known = cmath.rect(max(self.airspeed_m_s, 1.0), self.yaw_rad), MAX_ROLL_RAD, self.plane.airspeed_lag_s
+        known = cmath.rect(max(self.airspeed_m_s, 1.0), self.yaw_rad), MAX_ROLL_RAD, self._response_s
         own = Own(Track(*(each[None] for each in track)), *(np.array([each]) for each in known))
         others = Track(*(each[:, None] for each in self.radio.tracks(now_s)))
         offset_m = complex(track.position_m - caught_up(others, own.wind_m_s)[0][radio.LEADER, 0])

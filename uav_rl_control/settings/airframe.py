@@ -69,7 +69,7 @@ class Plane(_Airframe):
     parasitic_drag_share: float = setting(0.5, "Share of cruise drag that grows with airspeed squared", 0, 1)
     lift_angle_deg: float = setting(4.0, "Angle of attack above zero lift in level cruise", 0.1, 12)
     pitch_lag_s: float = setting(0.4, "Time constant of pitch under PX4's attitude controller", 0.05, 3)
-    airspeed_lag_s: float = setting(2.0, "Time constant of airspeed after a change of its command", 0.5, 10)
+    airspeed_lag_s: float = setting(2.0, "Time constant of airspeed behind its setpoint, which PX4 slews", 0.5, 10)
     climb_rate_m_s: float = setting(3.0, "Fastest climb to command", 0.5, 15)
     sink_rate_m_s: float = setting(2.0, "Fastest descent to command", 0.5, 15)
     roll_by_attitude: RollResponse = setting(REQUIRED, "Roll response to attitude setpoints")

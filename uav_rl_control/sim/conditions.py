@@ -23,6 +23,7 @@ class Conditions(NamedTuple):
     roll_limit_rad: Each = ROLL_LIMIT_RAD
     airspeed_lag_s: Each = 5.0  # as the follower is told it
     airspeed_lag_factor: Each = 1.0  # how much longer it really is
+    slewed: Each = 0.0  # 1 where PX4 holds the airspeed, and 0 where the node does
     airspeed_bias: Each = 0.0  # each sensor's error is within this share, and its command is missed by as much again
     wind_m_s: Each = 0.0
     gust_m_s: Each = 1.0  # each aircraft has its own, held for a second
@@ -44,7 +45,14 @@ def airframe_model(plane: Plane) -> Conditions:
     """With gusts of 1 m/s that are correlated over a second, as a scenario's are."""
     frequency, damping, delay = astuple(plane.roll_by_lateral)
     return Conditions(
-        plane.trim_airspeed_m_s, frequency, damping, delay, MAX_ROLL_RAD, plane.airspeed_lag_s, gust_memory=np.exp(-1.0)
+        plane.trim_airspeed_m_s,
+        frequency,
+        damping,
+        delay,
+        MAX_ROLL_RAD,
+        plane.airspeed_lag_s,
+        slewed=1.0,
+        gust_memory=np.exp(-1.0),
     )
 
 
@@ -70,6 +78,7 @@ def varied(plane: Plane, rng: np.random.Generator, episodes: int) -> Conditions:
     """Three episodes in ten are on the paper's model. The rest are drawn from the training ranges."""
     drawn = airframe_model(plane)._replace(
         **{name: rng.uniform(*ends, episodes) for name, ends in training_ranges(plane).items()},
+        slewed=1.0 * (rng.random(episodes) < 0.75),
         restlessness=np.minimum(rng.uniform(0.2, 1.8, episodes) ** 3, 1.0),
         abruptness=0.04 * (rng.random(episodes) < 0.4),
         shares_command=1.0 * (rng.random(episodes) < 0.4),

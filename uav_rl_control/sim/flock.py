@@ -8,12 +8,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from uav_rl_control.formation.actions import Command
+from uav_rl_control.formation.actions import AIRSPEED_SLEW_M_S2, Command, response_s
 from uav_rl_control.formation.episodes import draw_starts, random_roll_rad
 from uav_rl_control.formation.paper import ROLL_LIMIT_RAD
 from uav_rl_control.formation.state import DECISION_S, Aircraft, Relative, relative, turn_rate_rad_s
 from uav_rl_control.formation.tracks import Own, Track, Vectors, direction
-from uav_rl_control.geometry.arrays import Array
+from uav_rl_control.geometry.arrays import Array, clip
 from uav_rl_control.settings.formation import Start
 from uav_rl_control.sim.conditions import Conditions
 
@@ -56,6 +56,7 @@ class Flock:
         self._tracking = (1 + self._tracking) / 2 / self._reading
         self._reading[0] = self._tracking[0] = 1.0
         self.airspeed_m_s = zeros + conditions.cruise_m_s
+        self._setpoint_m_s = self.airspeed_m_s[1:]
         self.roll_rad = self._roll_rate = self._held_rad = zeros
         self.command_rad, self._gust_m_s = zeros.copy(), np.zeros((2, *zeros.shape))
         self.command_rad[0] = self._leaders_next()
@@ -97,7 +98,7 @@ class Flock:
         self._gust_m_s = memory * self._gust_m_s + conditions.gust_m_s * np.sqrt(1 - memory**2) * luck[:2]
         turn_noise, wanted = conditions.noise * _NOISE * luck[2:]
         wanted[0] += conditions.cruise_m_s
-        wanted[1:] += command.airspeed_m_s * self._tracking[1:]
+        wanted[1:] += self._slew(command.airspeed_m_s) * self._tracking[1:]
         airspeed = wanted.astype("f4") + (self.airspeed_m_s - wanted).astype("f4") * self._unsettled
         yaw = self.yaw_rad.astype("f4") + _integral(turn_rate_rad_s(roll, airspeed) + turn_noise.astype("f4"))
         east, north = airspeed * np.cos(yaw), airspeed * np.sin(yaw)
@@ -107,6 +108,15 @@ class Flock:
         self.position_m = self.position_m + travel[0][-1] + 1j * travel[1][-1] + DECISION_S * self._drift_m_s(1.0)
         self.yaw_rad, self.roll_rad, self.airspeed_m_s = np.array([yaw[-1], roll[-1], airspeed[-1]], float)
         self._held_rad, self.command_rad = present, following.copy()
+
+    def _slew(self, airspeed_m_s: Array) -> Array:
+        """The setpoint's mean over the step."""
+        if not np.any(self.conditions.slewed):
+            return airspeed_m_s
+        most, before = AIRSPEED_SLEW_M_S2 * DECISION_S, self._setpoint_m_s
+        change = clip(airspeed_m_s - before, -most, most)
+        self._setpoint_m_s = before + change
+        return np.where(self.conditions.slewed, before + change * (1 - np.abs(change) / (2 * most)), airspeed_m_s)
 
     def _drift_m_s(self, gust_share: Array | float) -> Vectors:
         return self._wind_m_s + gust_share * (self._gust_m_s[0] + 1j * self._gust_m_s[1])
@@ -137,7 +147,12 @@ class Flock:
         conditions, air, zeros = self.conditions, self.airspeed_m_s * direction(self.yaw_rad), 0 * self.yaw_rad
         velocity = air + self._drift_m_s(conditions.gust_memory > 0)
         track = Track(self.position_m, velocity, self.roll_rad, self.command_rad, *[zeros] * 5)
-        return Own(track, air * self._reading, zeros + conditions.roll_limit_rad, zeros + conditions.airspeed_lag_s)
+        return Own(
+            track,
+            air * self._reading,
+            zeros + conditions.roll_limit_rad,
+            zeros + response_s(conditions.airspeed_lag_s, conditions.slewed),
+        )
 
 
 def of_followers(everyone: Own) -> Own:
