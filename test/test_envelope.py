@@ -98,7 +98,7 @@ def test_a_saturated_axis_learns_nothing_and_weights_stay_bounded():
     trial = hover(max_oscillation_deg_s=500, max_rate_deg_s=1000, max_tilt_deg=80)
     model = trial.px4.onboard.model
     model.state = model.state._replace(rate_rad_s=np.array([8.0, 0, 0]))
-    trial.until(lambda: not trial.pilot.control.attitude._unsaturated[0])
+    trial.until(lambda: not trial.pilot.control.attitude.drive.unsaturated[0])
     before = weights(trial)
     sample_s = trial.pilot.clock.time_s
     assert np.array_equal(weights(trial.until(lambda: trial.pilot.clock.time_s > sample_s))[:, 0], before[:, 0])

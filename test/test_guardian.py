@@ -29,7 +29,7 @@ def test_the_vehicle_survives_its_controller(how, output):
 def test_without_a_guardian_the_same_kill_flips_it():
     def tilt(seed):
         trial = Manoeuvre("torque", seed)
-        trial.until(lambda: np.abs(trial.pilot.control.attitude._actuator.command).max() > 10)
+        trial.until(lambda: np.abs(trial.pilot.control.attitude.drive._actuator.command).max() > 8)
         trial.running.clear()
         return trial.aftermath()["tilt_deg"]
 

@@ -9,6 +9,8 @@ from uav_rl_control.geometry.rotations import IDENTITY, to_euler
 from uav_rl_control.px4.constants import Mode
 from uav_rl_control.px4.layouts import RELEASES
 from uav_rl_control.settings.mission import load_mission
+from uav_rl_control.settings.scenario import Event, Payload
+from uav_rl_control.sim.dynamics import MASS
 from uav_rl_control.settings.pilot import PilotSettings
 
 TORQUE = "/fmu/in/vehicle_torque_setpoint"
@@ -124,7 +126,7 @@ def test_it_flies_through_a_lossy_link(mission):
 
 def test_a_take_off_that_does_not_happen_is_called_off(mission):
     flight = Trial(mission(), mission_only=False)
-    flight.px4.onboard.model._mass *= 3
+    flight.px4.onboard.model.apply(Event(at_s=0, payload=Payload(mass_kg=4.2)))
     assert flight.to_the_end() == (Phase.FAILED, "quad: armed, but the rotors did not lift the vehicle")
     assert not flight.px4.commander.armed
 
@@ -132,7 +134,7 @@ def test_a_take_off_that_does_not_happen_is_called_off(mission):
 @pytest.mark.parametrize("mass_scale", [0.7, 1.3])
 def test_a_wrong_hover_thrust_is_learned(mission, mass_scale):
     flight = Trial(mission(), mission_only=False)
-    flight.px4.onboard.model._mass *= mass_scale
+    flight.px4.onboard.model.bodies[MASS] *= mass_scale
     flight.until_phase(Phase.MISSION).wait(3)
     assert flight.pilot.state.position_m == pytest.approx([0, 0, 3], abs=0.05)
 

@@ -6,12 +6,12 @@ import re
 import typing
 from pathlib import Path
 
-from uav_rl_control.settings import airframe, formation, launch, pilot, scenario
+from uav_rl_control.settings import airframe, fleet, formation, launch, pilot, scenario, training
 from uav_rl_control.settings.schema import REQUIRED, hints
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 CLASSES = {
-    name: value for module in (airframe, formation, launch, pilot, scenario) for name, value in vars(module).items()
+    name: value for module in (airframe, fleet, formation, launch, pilot, scenario, training) for name, value in vars(module).items()
 }
 
 

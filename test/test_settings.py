@@ -95,7 +95,7 @@ def test_a_wrong_airframe_is_refused_by_its_own_name(refusal, tmp_path):
         (lambda model: model.arrays.update(weight_0=np.zeros((3, 3))), "weight_0: has shape (3, 3)"),
         (lambda model: model.arrays["weight_2"].fill(np.nan), "weight_2: holds values that are not finite"),
         (lambda model: model.about.update(band_m=[20, 30]), "band_m: is [20, 30], but [40.0, 60.0] is needed"),
-        (lambda model: model.about.update(airframe="other"), "airframe: is 'other'"),
+        (lambda model: model.about["fits"].update(airspeed_lag_s=[8, 9]), "was trained for airspeed_lag_s from 8 to 9"),
         (lambda model: model.about.update(kind="avoidance"), "kind: is 'avoidance'"),
     ],
 )

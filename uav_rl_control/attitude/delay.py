@@ -30,23 +30,33 @@ class DelayLine:
         self._samples = deque((time_s, change(value)) for time_s, value in self._samples)
 
 
-class ActuatorModel:
+class Lag:
+    """A first-order lag."""
+
+    def __init__(self, lag_s: float, initial: Array) -> None:
+        self._lag_s, self.output = lag_s, initial
+
+    def advance(self, held: Array, dt_s: float) -> Array:
+        """Returns the mean output over dt_s."""
+        gap, decay = self.output - held, math.exp(-dt_s / self._lag_s)
+        self.output = held + gap * decay
+        return held + gap * (self._lag_s / dt_s * (1 - decay))
+
+
+class ActuatorModel(Lag):
     """What held commands have done by now, after a dead time and a first-order lag."""
 
     def __init__(self, delay_s: float, lag_s: float, initial: Array) -> None:
-        self._lag_s = lag_s
-        self._initial = initial
+        super().__init__(lag_s, initial)
+        self._initial = self.command = initial
+        self.undelayed = Lag(lag_s, initial)
         # Delaying the command's integral gives its exact mean over any interval.
         self._integral = self._delayed_integral = np.zeros_like(initial)
         self._line = DelayLine(delay_s, self._integral)
-        self.command = self.output = initial
 
-    def advance(self, dt_s: float) -> Array:
+    def hold(self, dt_s: float) -> Array:
         """Hold the current command for dt_s. Returns the mean output over that time."""
+        self.undelayed.advance(self.command, dt_s)
         self._integral = self._integral + (self.command - self._initial) * dt_s
-        delayed = self._line.advance(dt_s, self._integral)
-        applied = self._initial + (delayed - self._delayed_integral) / dt_s
-        self._delayed_integral = delayed
-        gap, decay = self.output - applied, math.exp(-dt_s / self._lag_s)
-        self.output = applied + gap * decay
-        return applied + gap * (self._lag_s / dt_s * (1 - decay))
+        earlier, self._delayed_integral = self._delayed_integral, self._line.advance(dt_s, self._integral)
+        return self.advance(self._initial + (self._delayed_integral - earlier) / dt_s, dt_s)

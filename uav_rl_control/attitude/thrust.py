@@ -5,13 +5,16 @@ import math
 import numpy as np
 
 from uav_rl_control.attitude.delay import ActuatorModel
-from uav_rl_control.geometry.arrays import GRAVITY_M_S2, UP, Array, Mask, clip, dot, limit_norm, unit
+from uav_rl_control.attitude.rbf import features
+from uav_rl_control.attitude.residual import ResidualLearner
+from uav_rl_control.geometry.arrays import GRAVITY_M_S2, UP, Array, Mask, clip, limit_norm, unit
 from uav_rl_control.settings.airframe import Quadrotor
 
 MAX_TILT_RAD = np.radians(35.0)
 MIN_THRUST, MAX_THRUST = 0.1, 0.95  # room for the motors to differ
-_LEARNING_PER_S = 2.5
-_FIRST_ESTIMATE_S = 0.06
+_NETWORK_LEARNING_PER_S, _BIAS_LEARNING_PER_S = 5.0, 4.0
+_ACCELERATION_SCALE_M_S2, _VELOCITY_SCALE_M_S = 4.0, 2.0
+_FIRST_ESTIMATE_S, _MEASURING_S, _LONGEST_LEARNING_STEP_S = 0.06, 1.0, 0.05
 _MAX_DISTURBANCE_M_S2 = 7.0
 _MIN_LIFT_M_S2 = 3.0
 
@@ -42,44 +45,81 @@ class ThrustCurve:
 
 
 class ThrustLoop:
-    """Wind, payload and a wrong hover thrust all appear as one learned disturbance."""
+    """Wind, drag, payload and a wrong hover thrust are one force, learned over acceleration and velocity."""
 
-    def __init__(self, airframe: Quadrotor, pace: float, velocity_m_s: Array, flying_up: Array | None) -> None:
+    def __init__(
+        self, airframe: Quadrotor, pace: float, response_s: float, velocity_m_s: Array, flying_up: Array | None
+    ) -> None:
         """flying_up is the body's z axis when taking over in the air, and None on the ground."""
-        self.curve = ThrustCurve(airframe)
-        self._learning_per_s = _LEARNING_PER_S * pace
+        self.curve, self.lag_s = ThrustCurve(airframe), airframe.delay_s + airframe.motor_lag_s
+        self._pace, self._ahead_s = pace, np.array([response_s, response_s, self.lag_s])
         self._drag_per_s = np.array(airframe.drags_per_s)
         self._velocity = velocity_m_s
         batch = velocity_m_s.shape[:-1]
         self._lift = ActuatorModel(airframe.delay_s, airframe.motor_lag_s, np.full(batch, GRAVITY_M_S2))
         self.disturbance_m_s2 = self.expected_m_s2 = np.zeros_like(velocity_m_s)
-        self.saturated = np.zeros(batch, dtype=bool)
+        self.saturated, self.frozen = np.zeros(batch, dtype=bool), False
         self._flown_s = math.inf
         if flying_up is not None:
             # Whatever tilt it has is taken to be what the wind asks for.
             leaning = GRAVITY_M_S2 * flying_up / np.maximum(flying_up[..., 2:], 0.7)
             self.disturbance_m_s2, self._flown_s = (self._drag_per_s * velocity_m_s - leaning) * (1 - UP), 0.0
+        self._learner = ResidualLearner(np.zeros_like(velocity_m_s), _MAX_DISTURBANCE_M_S2)
+        self._learner.bias = self.disturbance_m_s2
+        self._learner.absorb()
+
+    def leaning(self, up: Array, velocity_m_s: Array) -> Array:
+        """The sideways acceleration for which advance() tilts to this direction."""
+        passive = self.disturbance_m_s2 - self._drag_per_s * velocity_m_s
+        return (passive + GRAVITY_M_S2 * up / np.maximum(up[..., 2:], 0.7)) * (1 - UP)
 
     def advance(
-        self, acceleration_m_s2: Array, velocity_m_s: Array, up: Array, dt_s: float, learn: Mask
+        self,
+        acceleration_m_s2: Array,
+        change_m_s2: Array | float,
+        velocity_m_s: Array,
+        up: Array,
+        dt_s: float,
+        learn: Mask,
     ) -> tuple[Array, Array]:
-        """Returns the thrust to command and the direction to tilt to. up is the body's z axis; learn is per axis."""
-        passive = self.disturbance_m_s2 - GRAVITY_M_S2 * UP - self._drag_per_s * velocity_m_s
+        """Returns the thrust to command and the direction to tilt to. up is the body's z axis; learn is per axis.
+
+        A tilt acts later than a thrust, and change_m_s2 is how the wanted acceleration will differ by then.
+        """
         # What is missing vertically is mostly a wrong mass or hover thrust, which weakens a tilt's pull by as much.
         strength = UP + (1 - UP) * GRAVITY_M_S2 / (GRAVITY_M_S2 - self.disturbance_m_s2[..., 2:])
-        self.expected_m_s2 = self._lift.advance(dt_s)[..., None] * up * strength + passive
-        surprise = velocity_m_s - self._velocity - self.expected_m_s2 * dt_s
-        self._velocity = velocity_m_s
+        mean_velocity = 0.5 * (velocity_m_s + self._velocity)
+        coming_velocity = velocity_m_s + self._ahead_s * self.expected_m_s2
+        modelled = (
+            self._lift.hold(dt_s)[..., None] * up * strength - GRAVITY_M_S2 * UP - self._drag_per_s * mean_velocity
+        )
+        present, coming = features(
+            np.array([modelled + self.disturbance_m_s2, acceleration_m_s2]) / _ACCELERATION_SCALE_M_S2,
+            np.array([mean_velocity, coming_velocity]) / _VELOCITY_SCALE_M_S,
+        )
         # PX4 does not export its hover thrust, so on taking over it is measured: the gain starts high, and falls.
         self._flown_s += dt_s
-        gain_per_s = np.maximum(self._learning_per_s, 2 * UP / (self._flown_s + _FIRST_ESTIMATE_S))
-        self.disturbance_m_s2 = limit_norm(self.disturbance_m_s2 + gain_per_s * surprise * learn, _MAX_DISTURBANCE_M_S2)
+        bias_per_s = np.maximum(_BIAS_LEARNING_PER_S * self._pace, 2 * UP / (self._flown_s + _FIRST_ESTIMATE_S))
+        step_s = learn * min(dt_s, _LONGEST_LEARNING_STEP_S)
+        network_step = step_s * (_NETWORK_LEARNING_PER_S * self._pace * (not self.frozen))
+        self._learner.learn(
+            present, (velocity_m_s - self._velocity) / dt_s - modelled, network_step, bias_per_s * step_s
+        )
+        if self._flown_s < _MEASURING_S:
+            self._learner.absorb()
+        self._velocity = velocity_m_s
+        self.disturbance_m_s2, coming_disturbance = limit_norm(
+            self._learner(np.array([present, coming])), _MAX_DISTURBANCE_M_S2
+        )
+        self.expected_m_s2 = modelled + self.disturbance_m_s2
 
-        force = (acceleration_m_s2 - passive) / strength
-        vertical = np.maximum(force[..., 2], _MIN_LIFT_M_S2)
-        horizontal = limit_norm(force * (1 - UP), vertical * np.tan(MAX_TILT_RAD))
+        force = acceleration_m_s2 + GRAVITY_M_S2 * UP + self._drag_per_s * coming_velocity - coming_disturbance
+        coming_force = (force + change_m_s2) / strength
+        vertical = np.maximum(coming_force[..., 2], _MIN_LIFT_M_S2)
+        horizontal = limit_norm(coming_force * (1 - UP), vertical * np.tan(MAX_TILT_RAD))
         # Height comes first: thrust makes up for the tilt the vehicle has, not the tilt it is asked for.
-        thrust = clip(self.curve.thrust(vertical / np.maximum(dot(up, UP), 0.7)), MIN_THRUST, MAX_THRUST)
+        lift = np.maximum(force[..., 2], _MIN_LIFT_M_S2) / np.maximum(up[..., 2], 0.7)
+        thrust = clip(self.curve.thrust(lift), MIN_THRUST, MAX_THRUST)
         self.saturated = (thrust <= MIN_THRUST) | (thrust >= MAX_THRUST)
         self._lift.command = self.curve.lift_m_s2(thrust)
         return thrust, unit(horizontal + vertical[..., None] * UP)

@@ -9,7 +9,7 @@ from unittest import mock
 
 import numpy as np
 
-from uav_rl_control.attitude.actor_critic import MAX_RATE_RAD_S, MAX_TORQUE
+from uav_rl_control.attitude.drive import MAX_RATE_RAD_S, MAX_TORQUE
 from uav_rl_control.attitude.pace import Output
 from uav_rl_control.bench.trial import Trial
 from uav_rl_control.flight.messages import pack_pose
@@ -204,5 +204,7 @@ def formation_fails(how: str, seed: int) -> Figures:
     path = np.array(trial.wait(25).path).transpose(1, 0, 2)
     return {
         "separation_m": min(float(norm(a - b).min()) for a, b in combinations(path, 2)),
-        "in_offboard": trial.simulator.standins[failing].commander.mode is not Mode.HOLD,
+        "in_offboard": trial.pilots[failing].phase is not Phase.LOITERING
+        if how == "leader silent"
+        else trial.simulator.standins[failing].commander.mode is not Mode.HOLD,
     }

@@ -32,9 +32,11 @@ class Briefing:
         return VehicleType[self.mission.airframe.kind.upper()]
 
     @property
-    def output(self) -> Literal["torque", "rates", "plane"]:
+    def output(self) -> Literal["torque", "rates", "attitude", "plane"]:
         if self.vehicle_type is VehicleType.PLANE:
             return "plane"
+        if self.mission.controller == "px4":
+            return "attitude"
         if self.settings.output == "auto":
             return "torque" if self.settings.simulation else "rates"
         return self.settings.output
@@ -42,7 +44,7 @@ class Briefing:
     @property
     def route(self) -> Route:
         plane = LATERAL if LATERAL.messages[0] in layouts(self.release) else ATTITUDE
-        return {"torque": TORQUE, "rates": RATES, "plane": plane}[self.output]
+        return {"torque": TORQUE, "rates": RATES, "attitude": ATTITUDE, "plane": plane}[self.output]
 
     def to_manifest(self) -> dict[str, Any]:
         parts = {"mission": mission_to_data(self.mission), "settings": asdict(self.settings)}

@@ -1,31 +1,35 @@
-"""The quadrotor's mission: arm, climb to the start, cross to the goal, land."""
+"""The quadrotor's mission: arm, climb to the start, fly the route or the figure, land."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import cast
 
 import numpy as np
 
+from uav_rl_control.attitude.actor_critic import lasting
 from uav_rl_control.attitude.pace import Output
-from uav_rl_control.avoidance.guidance import Guidance
 from uav_rl_control.flight.briefing import Briefing, Weights
 from uav_rl_control.flight.envelope import Fallback, OscillationMeter, Reading
 from uav_rl_control.flight.lookout import Lookout, Receiver
 from uav_rl_control.flight.map_frame import MapFrame
-from uav_rl_control.flight.messages import MAP_FRAME, unpack_pose
+from uav_rl_control.flight.messages import MAP_FRAME, unpack_pose, unpack_stamped
 from uav_rl_control.flight.pilot import Pilot, Signal
 from uav_rl_control.flight.preflight import Finding
 from uav_rl_control.flight.program import Topic
 from uav_rl_control.flight.quadrotor_control import QuadrotorControl
 from uav_rl_control.flight.status import Phase, Status
+from uav_rl_control.flight.steering import Steering
+from uav_rl_control.flight.stream import is_attitude
 from uav_rl_control.flight.topics import QUADROTOR_SIGNALS
 from uav_rl_control.geometry.arrays import UP, Array, norm
 from uav_rl_control.geometry.rotations import IDENTITY, tilt_rad
 from uav_rl_control.px4.clock import Tick
 from uav_rl_control.px4.constants import Mode
 from uav_rl_control.px4.estimate import State
-from uav_rl_control.px4.setpoints import body_rates, thrust_and_torque
+from uav_rl_control.px4.setpoints import body_rates, quadrotor_attitude, thrust_and_torque
 from uav_rl_control.settings.mission import QuadrotorMission
+from uav_rl_control.settings.schema import SettingError
 
 FLOOR_M = 0.7  # the barrier keeps this height, except to take off and land
 _ABOVE_FLOOR_M, _INSIDE_FENCE_M = 0.3, 1.0  # room that a goal must leave
@@ -34,6 +38,8 @@ _SPOOL_UP_S, _LIFT_OFF_M, _LIFT_OFF_TIMEOUT_S = 1.0, 0.15, 6.0
 _CLIMB_M_S = 1.5
 _SETTLE_S, _STALL_S = 1.0, 8.0
 _SHADOW_LEASH_M = 2.0  # a shadow's hold point is dragged along behind the vehicle
+_WAYPOINT_M = 0.5
+_SETPOINTS = {"torque": thrust_and_torque, "rates": body_rates, "attitude": quadrotor_attitude}
 _COAST_STEP_S = (0.004, 0.03)
 
 
@@ -48,26 +54,32 @@ class QuadrotorPilot(Pilot):
         self._scenario, self._airframe = mission.scenario, mission.airframe
         self.lookout = Lookout(briefing)
         super().__init__(briefing, QUADROTOR_SIGNALS)
-        self._output: Output = "torque" if briefing.output == "torque" else "rates"
-        self._setpoint = thrust_and_torque if self._output == "torque" else body_rates
+        self._output = cast(Output, briefing.output)
+        self._setpoint = _SETPOINTS[self._output]
+        if (shape := self._scenario.figure_eight) and shape.peak(1) > (safe := self.lookout.safe_speed_m_s(math.inf)):
+            cause = f"it reaches {shape.peak(1):.1f} m/s, and above {safe:.1f} could not stop for an obstacle"
+            raise SettingError("figure_eight.period_s", f"{cause}; make it longer, or size_m smaller")
         self._start_m = np.array(self._scenario.start_m)
         self._anchor_m = (
             self._start_m if briefing.mission_only else self._over(self._start_m, self._airframe.gear_height_m)
         )
         self._frame = MapFrame()
         self._anchored, self._lifted = not self.settings.simulation, False
-        points = np.array([self._start_m, self._scenario.goal_m or self._start_m]) * self.settings.simulation
+        points = np.array(self._scenario.extremes_m) * self.settings.simulation
         self._fence_m = self.settings.geofence_m + float(norm(points[:, :2]).max())
         self._ceiling_m, self._floor_m = self.settings.max_height_m + float(points[:, 2].max()), FLOOR_M
         self._weights, self._oscillation = briefing.weights, OscillationMeter()
         self._coasted: tuple[float, State] | None = None
-        self.control: QuadrotorControl | None = None
-        self.guidance: Guidance | None = None
+        self.steering: Steering | None = None
         self._waiting: tuple[str, Array] | None = None  # why it hovers, and where
         self._outcome = Status(Phase.DONE)
         self._route: list[Array] = [self._anchor_m]
         self._nearest_m, self._nearer_s = math.inf, 0.0
         self._arrived_s: float | None = None
+
+    @property
+    def control(self) -> QuadrotorControl | None:
+        return self.steering and self.steering.control
 
     @staticmethod
     def _over(point_m: Array, height_m: float) -> Array:
@@ -75,7 +87,8 @@ class QuadrotorPilot(Pilot):
 
     def _listen(self) -> dict[Topic, Callable[[bytes], None]]:
         sensors = {topic: partial(self._sense, receiver) for topic, receiver in self.lookout.receivers.items()}
-        return {**sensors, self.topics.goal: self._on_goal}
+        streams = {self.topics.pose_setpoint: self._on_pose, self.topics.attitude_setpoint: self._on_attitude}
+        return {**sensors, self.topics.goal: self._on_goal, **streams}
 
     def _sense(self, receiver: Receiver, payload: bytes) -> None:
         if self.state:
@@ -92,6 +105,27 @@ class QuadrotorPilot(Pilot):
         # RViz's goal tool gives points on the ground.
         goal = goal if goal[2] >= lowest_m else self._over(goal, max(self.state.position_m[2], lowest_m))
         self._head_for(Phase.GUIDED, "flying to ({:.1f}, {:.1f}, {:.1f}) m".format(*goal), goal)
+
+    def _on_pose(self, payload: bytes) -> None:
+        frame, position, attitude = unpack_pose(payload)
+        fits = frame in ("", MAP_FRAME) and self._allowed(position) and position[2] >= self._floor_m
+        self._follow("pose", fits, position, attitude if is_attitude(attitude) else None)
+
+    def _on_attitude(self, payload: bytes) -> None:
+        frame, quaternion = unpack_stamped(payload, 4)
+        self._follow("attitude", frame in ("", MAP_FRAME) and is_attitude(quaternion), None, np.roll(quaternion, 1))
+
+    def _follow(self, kind: str, fits: bool, position_m: Array | None, attitude: Array | None) -> None:
+        """A stream that never stops must not undo a landing, so it is heard only in the air and on a task."""
+        if not (self.in_control and self.steering and self.state and self.phase in (Phase.MISSION, Phase.GUIDED)):
+            return
+        if not fits:
+            rule = "be inside the fence and above the floor" if kind == "pose" else "be a unit quaternion"
+            self.enter(self.phase, f"ignored a streamed {kind}: it must be in the {MAP_FRAME} frame, and {rule}")
+        elif not self._waiting:
+            self.steering.hear(self.state, position_m, attitude, self.clock.time_s)
+            self._route = [self.state.position_m if position_m is None else position_m]
+            self.enter(Phase.GUIDED, f"following the {kind} stream")
 
     def _allowed(self, goal_m: Array) -> bool:
         east, north, up = goal_m.tolist()
@@ -112,31 +146,38 @@ class QuadrotorPilot(Pilot):
         if request == "hold" and not self._lifted:
             return "not possible before lift-off"
         if request == "start" and self.in_control and not self.settings.simulation:
-            goal = self._scenario.goal_m
-            if not (goal and self._allowed(np.array(goal))):
+            scenario = self._scenario
+            points = scenario.extremes_m if scenario.figure_eight else scenario.route_m
+            if not (points and all(self._allowed(np.array(point)) for point in points)):
                 return "the scenario has no goal inside the fence"
         return super().refusal(request)
 
     def learned(self) -> Weights | None:
         """What is worth keeping: nothing from a spell of control that ended in a fallback."""
-        if self.control and self.envelope.step is Fallback.NONE and self.phase is not Phase.FAILED:
-            self._weights = {name: each.tolist() for name, each in self.control.attitude.lasting_weights().items()}
+        sound = self.envelope.step is Fallback.NONE and self.phase is not Phase.FAILED
+        if self.control and sound and self.briefing.mission.controller == "actor-critic":
+            self._weights = {name: each.tolist() for name, each in lasting(self.control.attitude.weights).items()}
         return self._weights
 
     def rehearse(self) -> None:
         state = State(3 * UP, np.zeros(3), IDENTITY, np.zeros(3))
-        control = QuadrotorControl(self._airframe, self._output, state, airborne=True)
+        self._new_steering(state, airborne=True).advance(state, 4 * UP, 1.0, 0.0, 0.01, True, True)
+
+    def _new_steering(self, state: State, airborne: bool) -> Steering:
+        controller, sample_s = self.briefing.mission.controller, self.clock.period_s
+        control = QuadrotorControl(self._airframe, self._output, state, airborne, controller, sample_s)
+        if self._weights:
+            control.attitude.restore({name: np.array(each) for name, each in self._weights.items()})
+        control.restrain(self.settings.weights == "frozen", classical=False)
         guidance = self.lookout.guidance(state, control.pace, control.response_s)
-        control.advance(
-            state, guidance.acceleration(UP, state.velocity_m_s, 1.0, 0.01), 0.01, np.array(True), np.array(True)
-        )
+        return Steering(control, guidance, self.lookout.safe_speed_m_s(math.inf), self._scenario.speed_m_s)
 
     def take_control(self) -> None:
         assert self.state
         if self.phase is Phase.RELEASED:
             self.learned()
         super().take_control()
-        self._lifted, self.control, self._oscillation = self.autopilot.airborne, None, OscillationMeter()
+        self._lifted, self.steering, self._oscillation = self.autopilot.airborne, None, OscillationMeter()
         # A floor above where it is handed the vehicle would throw it upwards.
         self._floor_m = min(FLOOR_M, self.state.position_m[2] - _ABOVE_FLOOR_M) if self._lifted else FLOOR_M
 
@@ -161,11 +202,18 @@ class QuadrotorPilot(Pilot):
     def _head_for(self, phase: Phase, detail: str, *route: Array) -> None:
         self._route, self._arrived_s = list(route), None
         self._nearest_m, self._nearer_s = math.inf, self.clock.time_s
+        if self.steering:
+            self.steering.stop()
         self.enter(phase, detail)
 
     def _begin_mission(self) -> None:
-        goal = self._scenario.goal_m
-        self._head_for(Phase.MISSION, "flying to the goal" if goal else "holding", np.array(goal or self._start_m))
+        self._fly_route(*map(np.array, self._scenario.route_m))
+
+    def _fly_route(self, *route: Array) -> None:
+        count = len(self._scenario.route_m)
+        task = f"flying to waypoint {count - len(route) + 1} of {count}" if count > 1 else "flying to the goal"
+        idle = "flying the figure eight" if self._scenario.figure_eight else "holding"
+        self._head_for(Phase.MISSION, task if route else idle, *route or [self._start_m])
 
     def _land(self, state: State, outcome: Status) -> None:
         self._outcome = outcome
@@ -183,7 +231,7 @@ class QuadrotorPilot(Pilot):
         if not self._lifted and (self.phase is not Phase.TAKEOFF or self.phase_s < _SPOOL_UP_S):
             # A ramp, so that the vehicle does not leap; or idle, once the take-off is called off.
             share = self.phase_s / _SPOOL_UP_S if self.phase is Phase.TAKEOFF else 0.0
-            self.autopilot.send(self._setpoint(0.8 * share * self._airframe.hover_thrust, np.zeros(3)))
+            self._send_still(state, 0.8 * share * self._airframe.hover_thrust)
             return
         self._lifted |= bool(state.position_m[2] > self._anchor_m[2] + _LIFT_OFF_M)
         if (
@@ -198,9 +246,11 @@ class QuadrotorPilot(Pilot):
         trusted = tick.smooth and not coasted_s and self._frame.heading_jump_rad is None and not self.settings.shadow
         control = self._steer(state, max(tick.dt_s - coasted_s, _COAST_STEP_S[0]), trusted)
         self.keep_within(self._readings(state, control, tick.dt_s))
-        control.attitude.frozen = self.envelope.step >= Fallback.FROZEN
-        if self.envelope.step >= Fallback.CLASSICAL:
-            control.attitude.become_classical()
+        step = self.envelope.step
+        control.restrain(step >= Fallback.FROZEN or self.settings.weights == "frozen", step >= Fallback.CLASSICAL)
+
+    def _send_still(self, state: State, thrust: float) -> None:
+        self.autopilot.send(self._setpoint(thrust, state.attitude if self._output == "attitude" else np.zeros(3)))
 
     def _coast(self, blind_s: float) -> None:
         """PX4 would go on applying the last command, and spin the vehicle up. Fly the model until the state is back."""
@@ -233,7 +283,7 @@ class QuadrotorPilot(Pilot):
         if autopilot.airborne:
             autopilot.heartbeat()
         else:
-            autopilot.send(self._setpoint(0.0, np.zeros(3)))
+            self._send_still(state, 0.0)
         if autopilot.offboard:
             autopilot.request_arming()
         else:
@@ -256,11 +306,13 @@ class QuadrotorPilot(Pilot):
                 self._begin_mission()
             elif stalled:
                 self._land(state, Status(Phase.FAILED, "could not reach the start"))
+        elif self.phase is Phase.MISSION and len(self._route) > 1 and (near or distance < _WAYPOINT_M):
+            self._fly_route(*self._route[1:])
         elif self.phase is Phase.MISSION and not self.briefing.mission_only:
-            if self._scenario.goal_m and settled:
+            if self._scenario.route_m and settled:
                 self._land(state, Status(Phase.DONE, "reached the goal"))
             elif self.phase_s > self._scenario.duration_s:
-                missed = self._scenario.goal_m and self._arrived_s is None
+                missed = self._scenario.route_m and self._arrived_s is None
                 self._land(
                     state, Status(Phase.FAILED, "ran out of time") if missed else Status(Phase.DONE, "mission over")
                 )
@@ -280,12 +332,10 @@ class QuadrotorPilot(Pilot):
 
     def _steer(self, state: State, dt_s: float, trusted: bool) -> QuadrotorControl:
         now_s = self.clock.time_s
-        if self.control is None or self.guidance is None:
-            self.control = QuadrotorControl(self._airframe, self._output, state, self._lifted)
-            self.guidance = self.lookout.guidance(state, self.control.pace, self.control.response_s)
-            if self._weights:
-                self.control.attitude.restore(self._weights)
-        control, guidance = self.control, self.guidance
+        steering = self.steering = self.steering or self._new_steering(state, self._lifted)
+        guidance = steering.guidance
+        if steering.stream and steering.stream.expired(now_s):
+            self._head_for(Phase.GUIDED, "the stream stopped; holding", self._stopping_point(state))
         near_ground = self.phase in (Phase.TAKEOFF, Phase.LANDING, Phase.HANDING_OVER)
         self.lookout.observe(guidance, state, -math.inf if near_ground else self._floor_m, now_s)
         objection = self.lookout.objection(guidance, state, self._route[0], now_s)
@@ -296,27 +346,32 @@ class QuadrotorPilot(Pilot):
         speed = self.lookout.safe_speed_m_s(self._scenario.speed_m_s)
         if near_ground and len(self._route) == 1:
             speed = _CLIMB_M_S if self.phase is Phase.TAKEOFF else self.settings.landing_speed_m_s
+        shape = self._scenario.figure_eight
+        if self._waiting:
+            steering.stop()
+        elif shape and self.phase is Phase.MISSION and norm(state.position_m - self._start_m) < _WAYPOINT_M:
+            steering.lap(shape, self._start_m, now_s)
         goal = self._waiting[1] if self._waiting else self._route[0]
-        acceleration = guidance.acceleration(goal - state.position_m, state.velocity_m_s, speed, dt_s)
-        thrust, command = control.advance(state, acceleration, dt_s, np.array(self._lifted), np.array(trusted))
+        thrust, command = steering.advance(state, goal, speed, now_s, dt_s, self._lifted, trusted)
         if math.isfinite(thrust + command.sum()):
             self.autopilot.send(self._setpoint(float(thrust), command))
         else:
             self.hand_over(Mode.HOLD, Status(Phase.FAILED, "the control law's result was not finite"))
-        return control
+        return steering.control
 
     def _signals(self, state: State) -> Sequence[Signal]:
-        if (control := self.control) is None or self.guidance is None:
+        if (steering := self.steering) is None:
             return ()
-        learner = control.attitude
-        weights = np.array(list(learner.weights.values()))
+        law = steering.control.attitude
+        norms = [float(np.linalg.norm(each)) for each in law.weights.values()] or [0.0] * 3
         return (
-            state.position_m - self._route[0],
-            learner.attitude_error_rad,
-            learner.utility,
-            learner.rate_actor_rad_s,
-            learner.acceleration_actor_rad_s2,
-            norm(weights.reshape(3, -1)),
-            control.thrust_loop.disturbance_m_s2,
-            *self.lookout.signals(self.guidance),
+            state.position_m - steering.target_m,
+            law.attitude_error_rad,
+            law.utility,
+            law.rate_actor_rad_s,
+            law.disturbance_rad_s2,
+            np.array(norms),
+            steering.control.thrust_loop.disturbance_m_s2,
+            law.effectiveness,
+            *self.lookout.signals(steering.guidance),
         )

@@ -1,31 +1,50 @@
-"""The quadrotor's control loop: state and wanted acceleration in; thrust and either torque or body rates out."""
+"""The quadrotor's control loop: state and wanted acceleration in; thrust, and torque, body rates or an attitude out."""
 
-from uav_rl_control.attitude.actor_critic import ActorCritic
-from uav_rl_control.attitude.pace import Output, pace, response_time_s
+
+from uav_rl_control.attitude.controllers import make_law
+from uav_rl_control.attitude.pace import SAMPLE_S, Output, pace
 from uav_rl_control.attitude.reference import CommandFilter
 from uav_rl_control.attitude.thrust import ThrustLoop
+from uav_rl_control.attitude.tracking import Target, figure_eight, track
 from uav_rl_control.geometry.arrays import UP, Array, Mask
-from uav_rl_control.geometry.rotations import body_up, from_yaw, integrate, multiply, pointing, to_euler
+from uav_rl_control.geometry.rotations import body_up, from_yaw, heading_rad, integrate, multiply, pointing
 from uav_rl_control.px4.estimate import State
 from uav_rl_control.settings.airframe import Quadrotor
+from uav_rl_control.settings.scenario import FigureEight
+
+_ON_BOARD_RESPONSE_S = 0.27  # PX4's default attitude loop
 
 
 class QuadrotorControl:
     """Takes over from the state it is given, without a bump, and keeps that heading. Any leading batch shape."""
 
-    def __init__(self, airframe: Quadrotor, output: Output, state: State, airborne: bool) -> None:
-        batch, speed = state.position_m.shape[:-1], pace(airframe, output)
-        self.pace, self.response_s = speed, response_time_s(airframe, output) + 0.07 / speed
+    def __init__(
+        self,
+        airframe: Quadrotor,
+        output: Output,
+        state: State,
+        airborne: bool,
+        controller: str = "actor-critic",
+        sample_s: float = SAMPLE_S,
+    ) -> None:
+        self.pace, self._on_board = pace(airframe, output), output == "attitude"
+        self.attitude = make_law(controller, airframe, output, state.position_m.shape[:-1], sample_s)
+        self.setpoint, self.yaw_rad = state.attitude, heading_rad(state.attitude)
+        self._filter = CommandFilter(state.attitude, self.attitude.drive.preview_s, self.pace, output == "torque")
+        # How long a wanted acceleration takes to come about, sideways.
+        self.response_s = _ON_BOARD_RESPONSE_S if self._on_board else self._filter.response_s
         self.thrust_loop = ThrustLoop(
-            airframe, speed, state.velocity_m_s, body_up(state.attitude) if airborne else None
+            airframe, self.pace, self.response_s, state.velocity_m_s, body_up(state.attitude) if airborne else None
         )
-        self.attitude = ActorCritic(airframe, output, batch)
-        self.setpoint, self._yaw_rad = state.attitude, to_euler(state.attitude)[2]
-        self._filter = CommandFilter(state.attitude, response_time_s(airframe, output), speed)
+
+    def restrain(self, frozen: bool, classical: bool) -> None:
+        self.attitude.frozen = self.thrust_loop.frozen = frozen
+        if classical:
+            self.attitude.become_classical()
 
     def turn(self, yaw_rad: Array) -> None:
         """The heading estimate jumped by this much. The vehicle did not, so the references follow."""
-        self._yaw_rad = self._yaw_rad + yaw_rad
+        self.yaw_rad = self.yaw_rad + yaw_rad
         self._filter.transform(lambda attitude: multiply(from_yaw(yaw_rad), attitude))
 
     def predict(self, state: State, dt_s: float) -> State:
@@ -35,17 +54,33 @@ class QuadrotorControl:
         attitude = integrate(state.attitude, 0.5 * (state.rate_rad_s + rate), dt_s)
         return State(state.position_m + dt_s * velocity, velocity, attitude, rate)
 
+    def follow(
+        self, shape: FigureEight, centre_m: Array, time_s: float, state: State, speed_m_s: float
+    ) -> tuple[Target, Array, Array]:
+        """Where to be now, the acceleration to ask for, and how that will have changed by the time a tilt acts."""
+        now, soon, later = (
+            figure_eight(shape, centre_m, time_s + ahead_s)
+            for ahead_s in (0.0, self.thrust_loop.lag_s, self.response_s)
+        )
+        target = now._replace(acceleration_m_s2=soon.acceleration_m_s2)
+        acceleration = track(target, state.position_m, state.velocity_m_s, self.response_s, speed_m_s)
+        return now, acceleration, later.acceleration_m_s2 - soon.acceleration_m_s2
+
     def advance(
-        self, state: State, acceleration: Array, dt_s: float, airborne: Mask, trusted: Mask
+        self, state: State, acceleration: Array, dt_s: float, airborne: Mask, trusted: Mask, change: Array | float = 0.0
     ) -> tuple[Array, Array]:
         """trusted is False across a gap or an estimator reset, from which nothing may be learned."""
         # On the ground a tilt would only tip the vehicle over, but the thrust that lifts it has to be found.
         free_axes = airborne[..., None] | (UP > 0)
-        thrust, up = self.thrust_loop.advance(
-            acceleration * free_axes, state.velocity_m_s, body_up(state.attitude), dt_s, trusted[..., None] & free_axes
+        learn_axes, up = trusted[..., None] & free_axes, body_up(state.attitude)
+        thrust, wanted_up = self.thrust_loop.advance(
+            acceleration * free_axes, change, state.velocity_m_s, up, dt_s, learn_axes
         )
-        self.setpoint = pointing(up, self._yaw_rad)
-        reference = self._filter.advance(self.setpoint, dt_s)
-        authority = self.thrust_loop.curve.authority(thrust)
-        learn = airborne & trusted & ~self.thrust_loop.saturated
-        return thrust, self.attitude.advance(state.attitude, state.rate_rad_s, reference, authority, dt_s, learn)
+        authority, learn = self.thrust_loop.curve.authority(thrust), airborne & trusted & ~self.thrust_loop.saturated
+        return thrust, self.point(state, pointing(wanted_up, self.yaw_rad), authority, dt_s, learn)
+
+    def point(self, state: State, setpoint: Array, authority: Array, dt_s: float, learn: Mask) -> Array:
+        """The attitude loop alone."""
+        self.setpoint, reference = setpoint, self._filter.advance(setpoint, dt_s)
+        command = self.attitude.advance(state.attitude, state.rate_rad_s, reference, authority, dt_s, learn)
+        return setpoint if self._on_board else command

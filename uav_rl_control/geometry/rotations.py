@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uav_rl_control.geometry.arrays import Array, clip, norm, outer, unit
+from uav_rl_control.geometry.arrays import Array, clip, norm, outer, unit, wrap
 
 IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
 _CONJUGATE = np.array([1.0, -1.0, -1.0, -1.0])
+_TWIST = np.array([1.0, 0.0, 0.0, 1.0])
 
 
 def _product_table() -> Array:
@@ -62,6 +63,14 @@ def attitude_error(reference: Array, q: Array) -> Array:
     return difference[..., 1:] * np.copysign(2.0, difference[..., :1])
 
 
+def tilt_first_error(difference: Array) -> Array:
+    """The same for reference⁻¹ q, but with roll and pitch righting the tilt alone, however wrong the yaw is."""
+    size = np.maximum(np.hypot(difference[..., :1], difference[..., 3:]), 1e-9)
+    twist = difference * _TWIST / size
+    swing = multiply(inverse(twist), difference)
+    return 2 * (swing[..., 1:] + twist[..., 1:] * np.sign(twist[..., :1]))
+
+
 def from_euler(roll_rad: ArrayLike, pitch_rad: ArrayLike, yaw_rad: ArrayLike) -> Array:
     """Yaw, then pitch, then roll."""
     half = 0.5 * np.array(np.broadcast_arrays(roll_rad, pitch_rad, yaw_rad))
@@ -90,3 +99,8 @@ def from_yaw(yaw_rad: Array) -> Array:
 def pointing(up: Array, yaw_rad: Array) -> Array:
     """Face yaw_rad, then tilt the shortest way until the body's z axis lies along the unit vector up."""
     return multiply(unit(IDENTITY + up @ _TILT_AXIS), from_yaw(yaw_rad))
+
+
+def heading_rad(q: Array) -> Array:
+    """The yaw from which pointing() makes this attitude."""
+    return wrap(2 * np.arctan2(q[..., 3], q[..., 0]))

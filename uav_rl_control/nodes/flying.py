@@ -9,8 +9,7 @@ from std_srvs.srv import Trigger
 
 from uav_rl_control.flight.briefing import Briefing
 from uav_rl_control.flight.crew import make_pilot
-from uav_rl_control.flight.learned import LearnedState
-from uav_rl_control.flight.pilot import REQUESTS
+from uav_rl_control.flight.learned import LearnedState, given_weights
 from uav_rl_control.flight.program import IDLE_STEP_S, Packet
 from uav_rl_control.flight.quadrotor import QuadrotorPilot
 from uav_rl_control.flight.status import Phase, Status
@@ -18,6 +17,7 @@ from uav_rl_control.nodes.ports import Ports
 from uav_rl_control.nodes.shell import Shell
 from uav_rl_control.nodes.survey import Surveyor
 from uav_rl_control.px4.parameters import read_parameters
+from uav_rl_control.settings.output import WEIGHTS_FILE
 from uav_rl_control.settings.pilot import PilotSettings
 from uav_rl_control.settings.schema import InputError
 
@@ -41,31 +41,35 @@ def brief(shell: Shell, role: str = "") -> Briefing:
     )
 
 
-def _recall(shell: Shell, briefing: Briefing) -> tuple[Briefing, LearnedState | None]:
-    """Also returns where to save, unless nothing may be."""
-    if briefing.settings.simulation or briefing.vehicle != "quad":
-        return briefing, None
+def _recall(shell: Shell, briefing: Briefing) -> tuple[Briefing, list[Path]]:
+    """Also returns where to save: with the flight, and for a real vehicle's next one."""
+    briefing, settings = dataclasses.replace(briefing, weights=given_weights(briefing)), briefing.settings
+    if briefing.mission.controller != "actor-critic":
+        return briefing, []
+    paths = [Path(shell.settings.bag).with_name(WEIGHTS_FILE)] if shell.settings.bag else []
+    if settings.simulation or settings.weights != "auto":
+        return briefing, [] if settings.shadow else paths
     store = LearnedState(briefing)
     try:
         weights = store.load()
     except InputError as error:
         shell.log.warning(f"{error}. Flying with fresh weights; the file is left as it is, and nothing will be saved.")
-        return briefing, None
+        return briefing, []
     shell.log.info(f"restored what was learned, from {store.path}" if weights else "starting from fresh weights")
-    return dataclasses.replace(briefing, weights=weights), None if briefing.settings.shadow else store
+    return dataclasses.replace(briefing, weights=weights), [] if settings.shadow else [store.path, *paths]
 
 
 class PilotNode:
     def __init__(self, shell: Shell, briefing: Briefing) -> None:
         self._shell = shell
-        briefing, self._store = _recall(shell, briefing)
+        briefing, self._weights_paths = _recall(shell, briefing)
         self.pilot = pilot = make_pilot(briefing)
         self._saved = briefing.weights
         own = (pilot.topics.request, pilot.topics.survey)  # these come from this process, not over DDS
         self._ports = Ports(shell.node, [topic for topic in pilot.inputs if topic not in own], pilot.outputs)
         self._surveyor = Surveyor(shell.node, pilot)
         self._requests: list[Packet] = []
-        for name in REQUESTS:
+        for name in pilot.requests:
             shell.node.create_service(Trigger, name, partial(self._answer, name))
 
     def _answer(self, name: str, _: object, response: Trigger.Response) -> Trigger.Response:
@@ -100,12 +104,13 @@ class PilotNode:
 
     def _save(self) -> None:
         if (
-            self._store
+            self._weights_paths
             and isinstance(self.pilot, QuadrotorPilot)
             and (weights := self.pilot.learned()) not in (None, self._saved)
         ):
             try:
-                self._store.save(weights or {})
+                for path in self._weights_paths:
+                    LearnedState(self.pilot.briefing).save(weights or {}, path)
                 self._saved = weights
             except InputError as error:
                 self._shell.log.error(f"what was learned could not be saved: {error}")

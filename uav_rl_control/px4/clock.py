@@ -16,13 +16,13 @@ class VehicleClock:
 
     def __init__(self) -> None:
         self.time_s = 0.0
-        self._period_s = self._arrival_period_s = 0.01
+        self.period_s = self._arrival_period_s = 0.01
         self._last: tuple[int, float] | None = None
 
     @property
     def rate(self) -> float:
         """Vehicle seconds for each second of arrival time."""
-        return self._period_s / max(self._arrival_period_s, 1e-6)
+        return self.period_s / max(self._arrival_period_s, 1e-6)
 
     @property
     def overdue_s(self) -> float:
@@ -33,17 +33,17 @@ class VehicleClock:
         """None for a sample that is repeated or out of order."""
         if self._last is None:
             self._last = stamp_us, arrival_s
-            return Tick(self._period_s, False)
+            return Tick(self.period_s, False)
         dt_s, waited_s = (stamp_us - self._last[0]) * 1e-6, arrival_s - self._last[1]
         if -_LONGEST_STEP_S < dt_s <= 0:
             return None
         self._last = stamp_us, arrival_s
         smooth = jumped = False
         if 0 < dt_s <= _LONGEST_STEP_S:
-            smooth = dt_s < 4 * self._period_s
-            self._period_s += 0.05 * (dt_s - self._period_s)
+            smooth = dt_s < 4 * self.period_s
+            self.period_s += 0.05 * (dt_s - self.period_s)
             self._arrival_period_s += 0.05 * (waited_s - self._arrival_period_s)
         elif jumped := not 0.5 < dt_s / max(waited_s * self.rate, 1e-9) < 2:
-            dt_s = max(waited_s * self.rate, self._period_s)
+            dt_s = max(waited_s * self.rate, self.period_s)
         self.time_s += dt_s
         return Tick(dt_s, smooth, jumped)

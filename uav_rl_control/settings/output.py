@@ -8,8 +8,9 @@ from pathlib import Path
 from uav_rl_control.settings.files import blaming
 from uav_rl_control.settings.schema import InputError
 
+WEIGHTS_FILE = "weights.npz"
 REPORT_FILES = ("report.html", "summary.json", "truth.csv")
-FLIGHT_FILES = (*REPORT_FILES, "bag", "run")
+FLIGHT_FILES = (*REPORT_FILES, "bag", "run", WEIGHTS_FILE)
 
 
 def claim(folder: Path, names: tuple[str, ...], overwrite: bool = False) -> Path:

@@ -7,11 +7,13 @@ from uav_rl_control.px4.layouts import Message
 
 DEFAULT_PARAMETERS = {"COM_OF_LOSS_T": 1.0, "COM_OBL_RC_ACT": 0.0}
 _LOSS_ACTIONS = (Mode.POSITION, Mode.ALTITUDE, Mode.STABILIZED, Mode.RETURN, Mode.LAND, Mode.HOLD)
+_HEALTH_CHECK_S = 0.1  # only then does PX4 notice that the heartbeat is late
 _DISARM_AFTER_LANDING_S, _DISARM_WITHOUT_TAKEOFF_S = 2.0, 10.0
 # SET_MODE's param2 and param3.
 _MODES = {(2, 0): Mode.ALTITUDE, (3, 0): Mode.POSITION, (6, 0): Mode.OFFBOARD, (7, 0): Mode.STABILIZED}
 _MODES |= {(4, 2): Mode.TAKEOFF, (4, 3): Mode.HOLD, (4, 4): Mode.MISSION, (4, 5): Mode.RETURN, (4, 6): Mode.LAND}
 _COMMAND_MODES = {CommandId.TAKEOFF: Mode.TAKEOFF, CommandId.LAND: Mode.LAND, CommandId.RETURN: Mode.RETURN}
+_COMMAND_MODES[CommandId.CHANGE_ALTITUDE] = Mode.HOLD
 # PX4 obeys the first flag that is set.
 _FLAGS = ("position", "velocity", "acceleration", "attitude", "body_rate", "thrust_and_torque", "direct_actuator")
 
@@ -27,12 +29,12 @@ class Commander:
         self.parameters = dict(DEFAULT_PARAMETERS)
         self.offboard_flag: str | None = None
         self.takeoff_altitude_m = math.nan
-        self.now_s = self._armed_s = self._flying_s = 0.0
+        self.now_s = self._checked_s = self._armed_s = self._flying_s = 0.0
         self._heartbeat_s = -math.inf
 
     @property
     def offboard_available(self) -> bool:
-        return self.offboard_flag is not None and self.now_s - self._heartbeat_s < self.parameters["COM_OF_LOSS_T"]
+        return self.offboard_flag is not None and self._checked_s - self._heartbeat_s < self.parameters["COM_OF_LOSS_T"]
 
     @property
     def failsafe(self) -> bool:
@@ -48,6 +50,8 @@ class Commander:
 
     def heartbeat(self, message: Message, age_s: float) -> None:
         self.offboard_flag = next((flag for flag in _FLAGS if message[flag]), None)
+        if not self.offboard_available:  # a heartbeat then brings the next check forward
+            self._checked_s = self.now_s
         self._heartbeat_s = self.now_s - max(age_s, 0.0)
 
     def command(self, message: Message) -> Result | None:
@@ -76,6 +80,8 @@ class Commander:
 
     def advance(self, now_s: float, landed: bool) -> None:
         self.now_s, self.landed = now_s, landed
+        if now_s - self._checked_s >= _HEALTH_CHECK_S:
+            self._checked_s = now_s
         if not landed:
             self.took_off, self._flying_s = True, now_s
         elif self.took_off:

@@ -25,7 +25,7 @@ IDLE_SPEED, SPEED_SPAN, EXPONENT, MOTOR_LAG, GEAR, RATE_GAIN, MIX, BODY_SIZE = 1
 FORWARD, LEFT, YAW = (1.0, -1.0, 1.0, -1.0), (-1.0, 1.0, 1.0, -1.0), (-1.0, -1.0, 1.0, 1.0)
 _YAW_MARGIN = 0.15
 _CRASH_SPEED_M_S, _CRASH_TILT_COSINE = 3.0, 0.5
-_RATE_P, _RATE_I, _RATE_D = (0.15, 0.15, 0.2), (0.2, 0.2, 0.1), (0.003, 0.003, 0.0)  # PX4 1.17's defaults
+RATE_P, RATE_I, RATE_D = (0.15, 0.15, 0.2), (0.2, 0.2, 0.1), (0.003, 0.003, 0.0)  # PX4 1.17's defaults
 _MAX_RATE_INTEGRAL = 0.3
 _SLOPE_FILTER_S = 0.008  # IMU_DGYRO_CUTOFF, 20 Hz
 
@@ -33,9 +33,9 @@ _SLOPE_FILTER_S = 0.008  # IMU_DGYRO_CUTOFF, 20 Hz
 def rate_loop(state: Row, body: Row, axis: int, wanted_rad_s: float, dt_s: float) -> float:
     """PX4's torque about one axis. dt_s is zero while it is landed, and does not integrate."""
     gain, error = body[RATE_GAIN + axis], wanted_rad_s - state[GYRO + axis]
-    integral = state[RATE_INTEGRAL + axis] + gain * _RATE_I[axis] * error * dt_s
+    integral = state[RATE_INTEGRAL + axis] + gain * RATE_I[axis] * error * dt_s
     state[RATE_INTEGRAL + axis] = integral = min(max(integral, -_MAX_RATE_INTEGRAL), _MAX_RATE_INTEGRAL)
-    return min(max(gain * (_RATE_P[axis] * error - _RATE_D[axis] * state[GYRO_SLOPE + axis]) + integral, -1.0), 1.0)
+    return min(max(gain * (RATE_P[axis] * error - RATE_D[axis] * state[GYRO_SLOPE + axis]) + integral, -1.0), 1.0)
 
 
 def mixed(body: Row, roll: float, pitch: float, yaw: float) -> Motors:

@@ -64,7 +64,7 @@ class OnboardQuadrotor:
         for message in self._written("VehicleAttitudeSetpoint"):
             self._attitude, self._thrust = swap_attitude(message["q_d"]), -message["thrust_body"][2]
         if flag not in ("body_rate", "thrust_and_torque"):
-            self._rate = self._cascade.rate(state, self._attitude)
+            self._rate = self._cascade.rate(state.attitude, self._attitude)
         for message in self._written("VehicleRatesSetpoint"):
             rate = swap_frd_flu(np.array([message["roll"], message["pitch"], message["yaw"]]))
             self._rate, self._thrust = (

@@ -31,7 +31,7 @@ ATTITUDE_NOISE_RAD = np.radians(0.05)
 _STILL = (0.0, 0.0, 0.0)
 
 
-def describe(airframe: Quadrotor, rate_gain: Sequence[float] = (1.0, 1.0, 1.0)) -> Array:
+def describe(airframe: Quadrotor, rate_gain: Sequence[float] | Array = (1.0, 1.0, 1.0)) -> Array:
     """A body's row. rate_gain is PX4's MC_ROLLRATE_K and its like."""
     curve, hover_force = ThrustCurve(airframe), airframe.mass_kg * GRAVITY_M_S2 / 4
     levers = np.array([airframe.arm_m, -airframe.arm_m, airframe.rotor_torque_m])

@@ -1,0 +1,52 @@
+"""Learns how much more acceleration a command gives than the airframe file says: the paper's g2 over its nominal."""
+
+import numpy as np
+
+from uav_rl_control.geometry.arrays import Array, clip
+
+LIMITS = (0.4, 3.0)
+_SMOOTH_S, _SLOW_S, _POWER_S = 0.015, 0.12, 0.25
+_QUIET_RAD2_S4 = 0.3  # with less excitation than this, learning slows down
+_RINGING_RAD2_S4, _RINGING_SHARE, _BACK_OFF_PER_S = 0.3, 0.1, 8.0
+
+
+class Effectiveness:
+    """Feedback opposes every disturbance, which makes a command look weaker than it is, and would raise the gain.
+
+    So the estimate follows only what the reference asked for. A loop that rings by itself shows that its command is
+    stronger than was thought, and that may raise the estimate but never lower it.
+    """
+
+    def __init__(self, zeros: Array, pace: float) -> None:
+        self.ratio, self._quiet = zeros + 1, _QUIET_RAD2_S4 * pace**3
+        self._smooth = self._slow = np.array([zeros] * 3)
+        self._powers = np.array([zeros] * 3)
+
+    def learn(
+        self,
+        measured: Array,
+        commanded: Array,
+        asked: Array,
+        step_s: Array,
+        learning_per_s: Array | float,
+        frozen: bool,
+    ) -> None:
+        """Three angular accelerations over the last sample. Even when frozen, it backs off from ringing."""
+        self._smooth = self._smooth + step_s / (step_s + _SMOOTH_S) * (
+            np.array([measured, commanded, asked]) - self._smooth
+        )
+        band = self._smooth - self._slow
+        self._slow = self._slow + step_s / _SLOW_S * band
+        measured, commanded, asked = band
+        expected = self.ratio * commanded
+        excess, demand = measured - expected, asked * asked
+        self._powers = self._powers + step_s / _POWER_S * (
+            np.array([demand, expected * expected, excess * expected]) - self._powers
+        )
+        mean_demand, activity, surplus = self._powers
+        following = excess * asked / (self._quiet + np.maximum(mean_demand, 0.5 * demand) + 0.25 * activity)
+        ringing = np.maximum((surplus - _RINGING_RAD2_S4) / (activity + _RINGING_RAD2_S4) - _RINGING_SHARE, 0.0)
+        change = learning_per_s * following * (not frozen) + (learning_per_s > 0) * _BACK_OFF_PER_S * np.minimum(
+            ringing, 1.0
+        )
+        self.ratio = clip(self.ratio * (1 + step_s * change), *LIMITS)
