@@ -34,10 +34,10 @@ class FormationVectorEnv(VectorEnv):  # type: ignore[type-arg]
         self,
         num_envs: int = 1,
         controller: str = "dqn",
-        vehicle: str = FormationScenario.vehicle,
+        vehicle: str | Plane = FormationScenario.vehicle,
         band_m: Band = FormationScenario.band_m,
     ) -> None:
-        plane = load_airframe(vehicle)
+        plane = load_airframe(vehicle) if isinstance(vehicle, str) else vehicle
         if not isinstance(plane, Plane):
             raise SettingError("vehicle", f"{plane.name} is not a plane")
         if controller not in SCHEMES:
