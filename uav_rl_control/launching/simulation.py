@@ -51,6 +51,8 @@ def plan_flight(options: LaunchOptions, kind: str | None = None) -> Plan:
     for vehicle in mission.scenario.vehicles:
         for name in ("guardian", PILOT_NODES.get(vehicle, "formation")):
             processes.append(workspace.node(name, vehicle_namespace(namespace, vehicle), grace_s=GRACE_S))
+    if getattr(mission.scenario, "needs_perception", False):
+        processes.append(workspace.node("perception", namespace, essential=False))  # without it the pilot hovers
     if rviz:
         layout = share_dir() / "config" / f"{mission.scenario.kind}.rviz"
         ros_arguments = ("--ros-args", "-r", f"__ns:={namespace}", "-p", f"use_sim_time:={options.use_sim_time}")

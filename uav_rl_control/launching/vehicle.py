@@ -125,6 +125,8 @@ def plan_vehicle(options: VehicleOptions) -> Plan:
         leader = VehicleTopics(options.namespace, "leader", DEFAULT_RELEASE)
         remaps = _on_one_radio(leader, options.namespace)
         processes.append(workspace.node("virtual_leader", leader.namespace, essential=False, remaps=remaps))
+    if getattr(workspace.mission.scenario, "needs_perception", False):
+        processes.append(workspace.node("perception", topics.namespace, essential=False))
     if not options.shadow:
         processes.append(workspace.node("guardian", topics.namespace, grace_s=GRACE_S))
     processes.append(

@@ -28,6 +28,7 @@ class ExternalWorld:
 
     def step(self, now_ns: int, inbox: Sequence[Packet]) -> list[Packet]:
         world, packets = self._world, list[Packet]()
+        world.now_ns = now_ns
         time_s = self._poll()
         if time_s is not None:
             world.time_s = time_s

@@ -62,6 +62,7 @@ class BuiltinSimulator:
 
     def step(self, now_ns: int, inbox: Sequence[Packet]) -> list[Packet]:
         world, packets = self.world, list[Packet]()
+        world.now_ns = now_ns
         for topic, payload in inbox:
             if topic in self._standin_of:
                 self._standin_of[topic].receive(topic, payload)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from uav_rl_control.flight.briefing import Briefing, Weights
 from uav_rl_control.flight.crew import make_pilot
 from uav_rl_control.flight.guardian import Guardian
+from uav_rl_control.flight.perception import Perception
 from uav_rl_control.flight.pilot import Pilot
 from uav_rl_control.flight.program import IDLE_STEP_S, Packet, Program, Topic
 from uav_rl_control.px4.layouts import DEFAULT_RELEASE
@@ -53,20 +54,22 @@ class Lockstep:
             for name in mission.scenario.vehicles
         ]
         self.guardians = [Guardian(pilot.briefing) for pilot in self.pilots]
-        self.running: list[Pilot | Guardian] = []  # one that is taken out has died, or frozen
+        self.running: list[Pilot | Guardian | Perception] = []  # one that is taken out has died, or frozen
         self.tap: Tap = lambda now_ns, packet: (packet,)
         self.now_ns = _EPOCH_NS
         self._listeners: dict[Topic, list[deque[bytes]]] = {}
         self._mail: dict[Program, Mailbox] = {}
         self._subscribe(self.simulator)
         self.start(*self.pilots, *self.guardians)
+        if getattr(mission.scenario, "needs_perception", False):
+            self.start(Perception(self.pilots[0].briefing))
 
     def _subscribe(self, program: Program) -> None:
         self._mail[program] = Mailbox(program)
         for topic, queue in self._mail[program].queues.items():
             self._listeners.setdefault(topic, []).append(queue)
 
-    def start(self, *programs: Pilot | Guardian) -> None:
+    def start(self, *programs: Pilot | Guardian | Perception) -> None:
         for program in programs:
             self._subscribe(program)
             self.running.append(program)
