@@ -3,7 +3,17 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 PACKAGE = "uav_rl_control"
-NODES = ("attitude", "formation", "leader", "virtual_leader", "guardian", "recorder", "display", "standin")
+NODES = (
+    "attitude",
+    "formation",
+    "leader",
+    "virtual_leader",
+    "guardian",
+    "perception",
+    "recorder",
+    "display",
+    "standin",
+)
 
 
 def shared(folder):
@@ -21,7 +31,18 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
         (f"share/{PACKAGE}", ["package.xml"]),
-        *map(shared, ("launch", "models", "models/formation_seeds", "config", "config/airframes", "config/scenarios", "config/px4")),
+        *map(
+            shared,
+            (
+                "launch",
+                "models",
+                "models/formation_seeds",
+                "config",
+                "config/airframes",
+                "config/scenarios",
+                "config/px4",
+            ),
+        ),
     ],
     install_requires=[
         "numpy>=1.21",

@@ -15,7 +15,11 @@ def attitude_pace(airframe: Quadrotor, sample_s: float) -> float:
     return min(1.0, _TUNED_LOOP_S / (GYRO_LAG_S + airframe.delay_s + airframe.motor_lag_s + sample_s / 2))
 
 
+def response_time_s(airframe: Quadrotor, output: Output) -> float:
+    """From a true motion to the torque, or the body rate, that answers it."""
+    return GYRO_LAG_S + airframe.delay_s + (airframe.motor_lag_s if output == "torque" else airframe.rate_lag_s)
+
+
 def pace(airframe: Quadrotor, output: Output) -> float:
-    """The same for the position loop."""
-    lag_s = airframe.motor_lag_s if output == "torque" else airframe.rate_lag_s
-    return min(1.0, 0.05 / (GYRO_LAG_S + airframe.delay_s + lag_s))
+    """How fast the position loop may run, as a share of the x500's under torque."""
+    return min(1.0, 0.05 / response_time_s(airframe, output))

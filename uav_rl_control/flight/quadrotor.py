@@ -337,7 +337,9 @@ class QuadrotorPilot(Pilot):
         if steering.stream and steering.stream.expired(now_s):
             self._head_for(Phase.GUIDED, "the stream stopped; holding", self._stopping_point(state))
         near_ground = self.phase in (Phase.TAKEOFF, Phase.LANDING, Phase.HANDING_OVER)
-        self.lookout.observe(guidance, state, -math.inf if near_ground else self._floor_m, now_s)
+        floor_m, force = -math.inf if near_ground else self._floor_m, steering.control.thrust_loop.disturbance_m_s2
+        bounds_m = self._ceiling_m - _INSIDE_FENCE_M, self._fence_m - _INSIDE_FENCE_M
+        self.lookout.observe(guidance, state, floor_m, now_s, *bounds_m, force)
         objection = self.lookout.objection(guidance, state, self._route[0], now_s)
         if objection != (self._waiting and self._waiting[0]):
             self._waiting = (objection, self._stopping_point(state)) if objection else None
