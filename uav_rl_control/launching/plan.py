@@ -10,7 +10,9 @@ from typing import Any
 
 import yaml
 
+from uav_rl_control.flight.briefing import Briefing
 from uav_rl_control.flight.crew import check_mission
+from uav_rl_control.flight.learned import given_weights
 from uav_rl_control.launching.process import Process, RosNode
 from uav_rl_control.settings.files import blaming, read_yaml, share_dir
 from uav_rl_control.settings.launch import CommonOptions
@@ -52,6 +54,10 @@ def check_flyable(mission: AnyMission, vehicle: str = "") -> None:
     if (mission.scenario.kind, mission.controller) == ("quadrotor", "paper"):
         raise SettingError("controller", "a quadrotor's paper controller runs in `uav-rl simulate` only")
     check_mission(mission, vehicle)
+
+
+def check_weights(mission: AnyMission, settings: PilotSettings) -> None:
+    given_weights(Briefing(mission, mission.scenario.vehicles[0], settings))
 
 
 def check_ros(options: CommonOptions) -> None:

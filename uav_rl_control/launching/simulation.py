@@ -5,7 +5,15 @@ import shlex
 
 from uav_rl_control.flight.topics import join, vehicle_namespace
 from uav_rl_control.launching.isolation import isolate
-from uav_rl_control.launching.plan import PILOT_NODES, Plan, Workspace, check_flyable, check_ros, pilot_settings
+from uav_rl_control.launching.plan import (
+    PILOT_NODES,
+    Plan,
+    Workspace,
+    check_flyable,
+    check_ros,
+    check_weights,
+    pilot_settings,
+)
 from uav_rl_control.launching.process import GRACE_S, Process, Tool
 from uav_rl_control.launching.px4_install import find_program
 from uav_rl_control.launching.sitl import SIH_AIRFRAME, Sitl
@@ -37,6 +45,7 @@ def _mission(options: LaunchOptions, kind: str | None) -> AnyMission:
 def plan_flight(options: LaunchOptions, kind: str | None = None) -> Plan:
     mission = _mission(options, kind)
     settings = dataclasses.replace(pilot_settings(options), simulation=True, autostart=options.autostart)
+    check_weights(mission, settings)
     check_ros(options)
     sitl = None if options.sim == "builtin" else Sitl.find(mission, options)
     rviz = options.rviz and find_program("RViz", "install ros-$ROS_DISTRO-rviz2", "rviz2")

@@ -8,7 +8,15 @@ from pathlib import Path
 from uav_rl_control.flight.briefing import Briefing
 from uav_rl_control.flight.topics import VehicleTopics, join
 from uav_rl_control.flight.virtual_leader import VirtualLeader
-from uav_rl_control.launching.plan import PILOT_NODES, Plan, Workspace, check_flyable, check_ros, pilot_settings
+from uav_rl_control.launching.plan import (
+    PILOT_NODES,
+    Plan,
+    Workspace,
+    check_flyable,
+    check_ros,
+    check_weights,
+    pilot_settings,
+)
 from uav_rl_control.launching.process import GRACE_S, Process, RosNode, Tool
 from uav_rl_control.launching.px4_install import find_agent
 from uav_rl_control.px4.layouts import DEFAULT_RELEASE
@@ -93,6 +101,7 @@ def prepare(options: VehicleOptions, fleet: Fleet | None, out: str) -> tuple[Wor
         )
     source = options.px4_params or settings.px4_params
     parameters = _px4_parameters(Path(source).expanduser()) if source else None
+    check_weights(mission, settings)
     check_ros(options)
     workspace = Workspace(mission, options, out)
     if parameters is not None:
