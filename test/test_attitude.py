@@ -9,9 +9,11 @@ from uav_rl_control.attitude.reference import CommandFilter
 from uav_rl_control.attitude.tracking import figure_eight
 from uav_rl_control.bench.attitude import airframes, eight, tuning
 from uav_rl_control.bench.attitude.cases import CASES, ON_BOARD, X500, Case, Conditions, Px4Cascade, fly
+from uav_rl_control.flight.quadrotor_control import QuadrotorControl
 from uav_rl_control.geometry.arrays import norm
 from uav_rl_control.geometry.rotations import IDENTITY, from_euler, from_rotation_vector, multiply, tilt_rad
 from uav_rl_control.settings.scenario import FigureEight
+from uav_rl_control.sim.cascade import Cascade
 from uav_rl_control.sim.quadrotor import QuadrotorModel
 from uav_rl_control.sim.rig import Rig
 
@@ -140,3 +142,19 @@ def test_the_actuator_model_is_right_at_uneven_steps():
         time_s += step_s
         assert model.output[0] == pytest.approx(1 - np.exp(-max(time_s - 0.016, 0) / 0.02), abs=1e-6)
         assert model.undelayed.output[0] == pytest.approx(1 - np.exp(-time_s / 0.02))
+
+
+def test_a_torque_held_from_any_moment_of_a_reversal_leaves_it_upright():
+    """PX4 holds it for up to 0.3 s once the link is cut, and then its own loops have to stop the turn."""
+    moments = np.arange(100, 180, 2)
+    rig = Rig(X500, "torque", np.full((len(moments), 3), 1e4), np.random.default_rng(0))
+    control, flying = QuadrotorControl(X500, "torque", rig.measure(), True), np.ones(len(moments), bool)
+    thrust, torque, tilts = np.full(len(moments), X500.hover_thrust), np.zeros((len(moments), 3)), []
+    for step in range(260):
+        wanted = control.advance(rig.measure(), np.array([4.0 if step < 100 else -4.0, 0, 0]), rig.dt_s, flying, flying)
+        live, state = step < moments, rig.model.state
+        thrust, torque = np.where(live, wanted[0], thrust), np.where(live[:, None], wanted[1], torque)
+        levelling = 0.15 * (Cascade.rate(state.attitude, IDENTITY) - state.rate_rad_s)
+        rig.advance(thrust, np.where((step > moments + 30)[:, None], levelling, torque))
+        tilts.append(np.degrees(tilt_rad(state.attitude)))
+    assert 30 < np.max(tilts) < 55

@@ -1,6 +1,6 @@
 """Tunes every controller and ablation with one optimiser, one cost and one budget.
 
-`python -m uav_rl_control.bench.attitude.tuning [OUTPUT:NAME ...]` rewrites attitude/gains.json.
+`python -m uav_rl_control.bench.attitude [OUTPUT:NAME ...]` rewrites attitude/gains.json.
 """
 
 import dataclasses
@@ -113,6 +113,6 @@ def tune_all(wanted: Sequence[tuple[Output, str]] = ()) -> Tuning:
     return tuning
 
 
-if __name__ == "__main__":
+def main() -> None:
     retuned = tune_all([tuple(each.split(":")) for each in sys.argv[1:]])  # type: ignore[misc]
     GAINS_FILE.write_text(json.dumps(retuned, indent=2) + "\n")

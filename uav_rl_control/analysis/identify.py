@@ -1,0 +1,61 @@
+"""What identifying any airframe shares: the log, the quality of a fit, and the file that is written."""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from uav_rl_control.analysis.model import Vehicle
+from uav_rl_control.analysis.record import is_ulog, read_flight
+from uav_rl_control.analysis.ulog import open_ulog
+from uav_rl_control.settings.airframe import AIRFRAME_KINDS
+from uav_rl_control.settings.files import parse_kind
+from uav_rl_control.settings.schema import InputError
+
+
+class Log(NamedTuple):
+    name: str
+    vehicle: Vehicle
+    parameters: dict[str, float]
+    simulated: bool
+
+
+class Entry(NamedTuple):
+    """A key's value, and how it is known: how well it fits, or that it was given or assumed."""
+
+    value: Any
+    quality: str = ""
+
+
+Entries = dict[str, Entry]
+
+
+def read_log(path: Path) -> Log:
+    if not is_ulog(path):
+        raise InputError(f"{path}: not a ULog; take the .ulg file from the flight controller's SD card")
+    header = open_ulog(path, header_only=True)
+    parameters = {name: float(value) for name, value in header.initial_parameters.items()}
+    simulated = "SITL" in str(header.msg_info_dict.get("ver_hw")) or parameters.get("SYS_HITL", 0) > 0
+    return Log(path.name, read_flight(path).vehicles[0], parameters, simulated)
+
+
+def _rounded(value: Any) -> Any:
+    if dataclasses.is_dataclass(value):
+        value = vars(value)
+    if isinstance(value, dict):
+        return {key: _rounded(each) for key, each in value.items()}
+    if isinstance(value, str):
+        return value
+    return [_rounded(each) for each in value] if hasattr(value, "__len__") else float(f"{value:.3g}")
+
+
+def airframe_text(log: Log, entries: Entries) -> str:
+    """Raises InputError unless it would load."""
+    values = {key: _rounded(entry.value) for key, entry in entries.items()}
+    parse_kind(AIRFRAME_KINDS, values)
+    lines = [f"# Written by `uav-rl identify` from {json.dumps(log.name)}."]
+    for key, entry in entries.items():
+        lines.append(
+            f"{key}: {json.dumps(values[key], ensure_ascii=False)}" + (entry.quality and f"  # {entry.quality}")
+        )
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,3 @@
+from uav_rl_control.bench.attitude.tuning import main
+
+main()
