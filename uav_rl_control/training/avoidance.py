@@ -28,7 +28,7 @@ _CHECKS, _CHECK_SCENES = 8, 200
 @dataclass(frozen=True)
 class AvoidanceTraining:
     seed: int = setting(0, "Seeds the scenes", 0, MAX_SEED)
-    episodes: int = setting(2000, "Scenes to learn from", 1, 10**6)
+    episodes: int = setting(800, "Scenes to learn from", 1, 10**6)
     batch: int = setting(100, "Scenes flown at once", 1, 1024)
 
 
