@@ -154,3 +154,14 @@ sys.exit(sum(main(["simulate", name, "--out", name]) for name in ("paper_static"
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
     assert (tmp_path / "paper_formation" / "report.html").stat().st_size > 1e6
+
+
+def test_a_route_that_ends_where_it_starts_is_reached_only_after_its_waypoints(scenario_file, tmp_path):
+    keys = {"waypoints_m": [[4, 0, 3]], "goal_m": [0, 0, 3]}
+    assert 6 < simulate(scenario_file(duration_s=12, **keys), tmp_path / "a")["path_length_m"] < 9
+    assert not simulate(scenario_file(duration_s=1, **keys), tmp_path / "b", status=1)["reached_goal"]
+
+
+def test_a_figure_eight_is_judged_against_its_path(scenario_file, tmp_path):
+    summary = simulate(scenario_file(duration_s=8, figure_eight={"ease_in_s": 3}), tmp_path)
+    assert np.ptp(truth(tmp_path, "quad")[1][:, 0]) > 3 and 0 < summary["position_rmse_m"] < 0.2

@@ -98,6 +98,8 @@ def _between(record: FlightRecord) -> None:
             _keep(vehicle, "relative/distance", time_s, state.distance_m)
             _keep(vehicle, "relative/heading", time_s, state.heading_rad)
             _keep(vehicle, "relative/place", time_s, np.column_stack([state.ahead_m, state.left_m]))
+            if slot := vehicle.signals.get("slot/east_north_layer"):
+                _keep(vehicle, "relative/slot_error", time_s, norm((path - paths[0] - slot.at(time_s))[:, :2]))
             if record.briefings:
                 _keep(vehicle, "relative/reward", time_s, reward(state, record.briefing.mission.scenario.band_m))
 
@@ -105,7 +107,7 @@ def _between(record: FlightRecord) -> None:
 def derive(record: FlightRecord) -> FlightRecord:
     for vehicle in record.vehicles:
         _tracking(vehicle)
-    if record.vehicles[0].true and getattr(record.briefing.mission.scenario, "obstacles", ()):
+    if record.vehicles[0].true and (scenario := record.scenario("quadrotor")) and scenario.obstacles:
         _clearance(record)
     if len(record.vehicles) > 1:
         _share_frame(record)

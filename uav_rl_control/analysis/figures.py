@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 
 from uav_rl_control.analysis.model import FlightRecord, Series, Vehicle, within
-from uav_rl_control.analysis.stages import fallback_spans, mission_window
+from uav_rl_control.analysis.stages import fallback_spans, loitering_spans, mission_window
 from uav_rl_control.formation.state import outside_band_m
 from uav_rl_control.geometry.arrays import Array, Mask, norm
 from uav_rl_control.geometry.rotations import tilt_rad
 
 Figures = dict[str, Any]
 Chooser = Callable[[Array], Mask]  # of times
-GOAL_RADIUS_M = 0.5
+GOAL_RADIUS_M, _WAYPOINT_RADIUS_M = 0.5, 1.5  # the pilot turns early, and by its estimate
 _SETTLED_S = 30.0
+_FOLLOWING = "formation/error_override_age"
 
 # Key: its label, its format, and how the flight's figure comes from its vehicles'.
 FIGURES: dict[str, tuple[str, str, Any]] = {
@@ -25,14 +26,17 @@ FIGURES: dict[str, tuple[str, str, Any]] = {
     "path_length_m": ("Path to the goal", "{:.1f} m", np.max),
     "least_clearance_m": ("Least clearance", "{:.2f} m", np.min),
     "estimated_least_clearance_m": ("Least sensed clearance", "{:.2f} m", np.min),
-    "position_rmse_m": ("Position error, rms", "{:.2f} m", np.max),
-    "estimated_position_rmse_m": ("Estimated position error, rms", "{:.2f} m", np.max),
+    "position_rmse_m": ("Position error, rms", "{:.3f} m", np.max),
+    "estimated_position_rmse_m": ("Estimated position error, rms", "{:.3f} m", np.max),
     "estimated_tilt_rmse_deg": ("Estimated tilt error, rms", "{:.2f}°", np.max),
     "estimated_tilt_peak_deg": ("Estimated tilt error, peak", "{:.2f}°", np.max),
     "in_band": ("In band", "{:.0%}", np.mean),
     "in_band_last_30_s": ("In band, last 30 s", "{:.0%}", np.mean),
     "mean_reward": ("Mean reward", "{:.2f}", np.mean),
     "mean_distance_m": ("Mean distance to the leader", "{:.1f} m", np.mean),
+    "slot_error_m": ("Mean slot error", "{:.1f} m", np.mean),
+    "estimated_slot_error_m": ("Mean slot error, by its own view", "{:.1f} m", np.mean),
+    "filter_override_share": ("Overridden by the separation filter", "{:.1%}", np.mean),
     "max_height_error_m": ("Largest height error", "{:.1f} m", np.max),
     "least_separation_m": ("Least separation", "{:.1f} m", np.min),
     "fallback_s": ("Time in fallback", "{:.1f} s", np.max),
@@ -51,12 +55,6 @@ def _rms(values: Array) -> float:
     return float(np.sqrt(np.mean(np.square(values))))
 
 
-def scenario_of(record: FlightRecord, kind: str) -> Any:
-    """None unless this project flew a scenario of that kind."""
-    scenario = record.briefing.mission.scenario if record.briefings else None
-    return scenario if scenario and scenario.kind == kind else None
-
-
 def _tracking(record: FlightRecord, vehicle: Vehicle, chosen: Chooser) -> Figures:
     """How well it was flown at the chosen times."""
 
@@ -65,7 +63,7 @@ def _tracking(record: FlightRecord, vehicle: Vehicle, chosen: Chooser) -> Figure
         return series and series.where(chosen(series.time_s))
 
     found: Figures = {}
-    quadrotor, formation = scenario_of(record, "quadrotor"), scenario_of(record, "formation")
+    quadrotor, formation = record.scenario("quadrotor"), record.scenario("formation")
     if errors := rows("control/attitude_error"):
         tilt_deg = np.degrees(2 * np.arcsin(np.minimum(0.5 * norm(errors.values[:, :2]), 1.0)))
         found |= {
@@ -73,50 +71,51 @@ def _tracking(record: FlightRecord, vehicle: Vehicle, chosen: Chooser) -> Figure
             "estimated_tilt_peak_deg": figure(tilt_deg, np.max),
         }
     # On the way to a goal, that error is only the distance that is left.
-    if not (quadrotor and quadrotor.goal_m and record.mission_began) and (errors := rows("control/position_error")):
+    if not (quadrotor and quadrotor.route_m and record.mission_began) and (errors := rows("control/position_error")):
         given = errors.values[np.isfinite(errors.values).any(axis=1)]
         found["estimated_position_rmse_m"] = figure(norm(np.nan_to_num(given)), _rms)
-    if quadrotor and not quadrotor.goal_m and (path := rows("truth/position")):
-        found["position_rmse_m"] = figure(norm(path.values - quadrotor.start_m), _rms)
+    if quadrotor and not quadrotor.route_m and (path := rows("truth/position")):
+        target_m = quadrotor.start_m
+        believed, errors = vehicle.signals.get("map/position"), vehicle.signals.get("control/position_error")
+        if quadrotor.figure_eight and believed and errors:
+            target_m = Series(errors.time_s, believed.at(errors.time_s) - errors.values).at(path.time_s)
+        found["position_rmse_m"] = figure(norm(path.values - target_m), _rms)
     if distance := rows("relative/distance"):
         found["mean_distance_m"] = figure(distance.values, np.mean)
         if formation:
             inside = 1.0 - np.sign(outside_band_m(distance.values[:, 0], formation.band_m))
-            found["in_band"] = figure(inside, np.mean)
-            found["in_band_last_30_s"] = figure(
-                inside[distance.time_s >= mission_window(record)[1] - _SETTLED_S], np.mean
-            )
-    if reward := rows("relative/reward"):
-        found["mean_reward"] = figure(reward.values, np.mean)
-    if formation and (path := rows("truth/position")):
-        leader_m = record.vehicles[0].signals["truth/position"].held(path.time_s)[:, 2]
-        base_m = (
-            np.maximum(leader_m, formation.height_m) if formation.leader.roll_deg == "external" else formation.height_m
-        )
-        layer_m = formation.vehicles.index(vehicle.name) * formation.layer_m
-        found["max_height_error_m"] = figure(np.abs(path.values[:, 2] - base_m - layer_m), np.max)
+            if slot := vehicle.signals.get("slot/east_north_layer"):
+                # Beyond the first ring, a slot is outside the band by design.
+                inside[norm(slot.held(distance.time_s)[:, :2]) > formation.band_m[1]] = np.nan
+            settled = distance.time_s >= mission_window(record)[1] - _SETTLED_S
+            found |= {"in_band": figure(inside, np.mean), "in_band_last_30_s": figure(inside[settled], np.mean)}
+    for key, name, column in (
+        ("mean_reward", "relative/reward", 0),
+        ("slot_error_m", "relative/slot_error", 0),
+        ("estimated_slot_error_m", "" if "relative/slot_error" in vehicle.signals else _FOLLOWING, 0),
+        ("filter_override_share", _FOLLOWING, 1),
+    ):
+        if series := rows(name):
+            found[key] = figure(series.values[:, column], np.mean)
+    if (command := rows("control/roll_airspeed_height")) and (path := vehicle.signals.get("truth/position")):
+        found["max_height_error_m"] = figure(np.abs(path.at(command.time_s)[:, 2] - command.values[:, 2]), np.max)
     return found
 
 
 def _arrival(record: FlightRecord, vehicle: Vehicle) -> Figures:
-    scenario, path = scenario_of(record, "quadrotor"), vehicle.state("position")
-    if not (scenario and scenario.goal_m and path and (vehicle.true or record.mission_began)):
+    """At the route's last point, having passed the others in turn."""
+    scenario = record.scenario("quadrotor")
+    path = vehicle.signals.get("truth/position") or vehicle.signals.get("map/position")
+    if not (scenario and scenario.route_m and path and (vehicle.true or record.mission_began)):
         return {}
-    path = path.where(within([mission_window(record)], path.time_s))
-    # A real vehicle's map frame takes up the estimator's resets, so there its own error is the measure.
-    left = (
-        Series(path.time_s, path.values - scenario.goal_m)
-        if vehicle.true
-        else vehicle.signals.get("control/position_error")
-    )
-    arrivals = (
-        left.time_s[(norm(left.values) < GOAL_RADIUS_M) & within([(1e-9, mission_window(record)[1])], left.time_s)][:1]
-        if left
-        else np.zeros(0)
-    )
-    steps = norm(np.diff(path.values[path.time_s <= arrivals.min(initial=np.inf)], axis=0))
-    length_m = figure(np.append(steps, 0.0), np.sum) if len(arrivals) else None
-    return {"reached_goal": bool(len(arrivals)), "time_to_goal_s": figure(arrivals, np.min), "path_length_m": length_m}
+    (time_s, position_m), index = path.where(within([mission_window(record)], path.time_s)), 0
+    for left, point in enumerate(scenario.route_m, 1 - len(scenario.route_m)):
+        near = np.flatnonzero(norm(position_m[index:] - point) < (_WAYPOINT_RADIUS_M if left else GOAL_RADIUS_M))
+        if not len(near):
+            return {"reached_goal": False, "time_to_goal_s": None, "path_length_m": None}
+        index += int(near[0])
+    length_m = round(float(norm(np.diff(position_m[: index + 1], axis=0)).sum()), 4)
+    return {"reached_goal": True, "time_to_goal_s": round(float(time_s[index]), 4), "path_length_m": length_m}
 
 
 def vehicle_figures(record: FlightRecord, vehicle: Vehicle) -> Figures:
@@ -148,7 +147,7 @@ def vehicle_figures(record: FlightRecord, vehicle: Vehicle) -> Figures:
         judged = (
             within([mission_window(record)], time_s) if record.mission_began or vehicle.true else vehicle.flying(time_s)
         )
-        return judged & ~within(fallback, time_s)
+        return judged & ~within(fallback + loitering_spans(vehicle, record.span_s[1]), time_s)
 
     found |= _arrival(record, vehicle) | _tracking(record, vehicle, as_planned)
     if fallback:

@@ -8,11 +8,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from uav_rl_control.analysis.model import Event, FlightRecord, Level, Series, Vehicle
 from uav_rl_control.analysis.stages import falls_back
 from uav_rl_control.flight.status import Phase
+from uav_rl_control.formation.layers import MIN_SEPARATION_M
 from uav_rl_control.geometry.arrays import Array, Mask
 from uav_rl_control.geometry.rotations import tilt_rad
 from uav_rl_control.px4.constants import Mode
 
-MIN_SEPARATION_M = 10.0
 FILTER_ACTS_M_S2 = 0.1
 _HOVERING_SEPARATION_M, _NEAR_OBSTACLE_M = 1.5, 0.3
 _STEEP_DEG, _OVER_DEG = 60.0, 90.0

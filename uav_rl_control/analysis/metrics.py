@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from uav_rl_control.analysis.figures import FIGURES, Figures, flight_figures, vehicle_figures
-from uav_rl_control.analysis.findings import MIN_SEPARATION_M as MIN_SEPARATION_M
 from uav_rl_control.analysis.findings import findings
 from uav_rl_control.analysis.model import Event, FlightRecord, Level
 from uav_rl_control.analysis.stages import mission_window
@@ -21,6 +20,7 @@ _HEADLINES = {
     "estimated_tilt_rmse_deg": "estimated tilt error {} rms",
     "in_band": "in band {} of the mission",
     "in_band_last_30_s": "{} of its last 30 s",
+    "slot_error_m": "slot error {}",
     "max_height_error_m": "height within {}",
     "least_separation_m": "least separation {}",
 }
@@ -56,6 +56,12 @@ def _judged(record: FlightRecord, figures: Figures) -> list[Event]:
                 continue
             # The simulator has given its verdict, and nodes that are then stopped complain of each other.
             event = event._replace(level=Level.WARNING) if event.time_s >= record.ending_s else event
+        if (
+            event.kind in ("estimator reset", "clock jump")
+            and record.briefings
+            and record.briefing.simulator == "built-in"
+        ):
+            event = event._replace(level=Level.NOTE, kind="injected", text=f"as a test, {event.text.partition(';')[0]}")
         events.append(event)
     return events
 

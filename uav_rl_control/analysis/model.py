@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -135,6 +135,11 @@ class FlightRecord:
     @property
     def briefing(self) -> Briefing:
         return self.briefings[0]
+
+    def scenario(self, kind: str) -> Any:
+        """None unless this project flew a scenario of that kind."""
+        scenario = self.briefing.mission.scenario if self.briefings else None
+        return scenario if scenario and scenario.kind == kind else None
 
     @property
     def time_s(self) -> Array:

@@ -59,7 +59,7 @@ def _findings(summary: Summary, most: int) -> str:
         text = f"{each['vehicle']}: " * bool(named and each["vehicle"]) + each["text"]
         lasting = f", for {each['duration_s']:.2f} s" * (each["duration_s"] > 0)
         cells = _time(each["time_s"], each["duration_s"]), f"<b>{_text(each['kind'])}</b>", _text(text) + lasting
-        routine = each["level"] == "note" and each["kind"] == "message"
+        routine = each["level"] == "note" and each["kind"] in ("message", "injected")
         (folded if routine or counts[each["kind"]] > _OPEN_OF_A_KIND else shown).append(_row(cells, kind=each["level"]))
     shown += (_row(("", "<b>reading</b>", _text(note)), kind="warning") for note in summary["notes"][:most])
     for each in summary.get("alignment", ()):
@@ -70,7 +70,8 @@ def _findings(summary: Summary, most: int) -> str:
         )
         text = f"{each['log']} was moved by {each['offset_s']:+.3f} s, aligned by {each['by']}: {error}"
         shown.append(_row(("", "<b>alignment</b>", _text(text)), kind="warning" if each["error_s"] is None else "note"))
-    nothing = f"<p class=quiet>No {_LOOKED_FOR} was found.</p>"
+    but = ", but for those that the built-in simulator injects" * ("injected" in counts)
+    nothing = f"<p class=quiet>No {_LOOKED_FOR} was found{but}.</p>"
     more = f"<details><summary>{len(folded)} more</summary>{_table(folded, 'findings')}</details>" * bool(folded)
     return (_table(shown, "findings") if shown else nothing) + more
 
@@ -104,21 +105,6 @@ def _side_by_side(parts: dict[str, str]) -> str:
     return f"<div class=opening>{columns}</div>"
 
 
-def _opening(records: list[FlightRecord], summary: Summary) -> str:
-    if len(records) == 1:
-        figures = _figures([(_text(each["name"]), each) for each in summary["vehicles"]])
-        return _verdict(summary) + _side_by_side({"Findings": _findings(summary, _MOST_ROWS), "Figures": figures})
-    names = [f'<span style="color:{colour(index)}">■</span> {_text(each.name)}' for index, each in enumerate(records)]
-    flights = list(zip(names, summary["flights"], strict=True))
-    verdicts = "".join(_verdict(each, f"<b>{name}</b> ") for name, each in flights)
-    found = "".join(
-        f"<h3>{name} <small>{_text(_about(record))}</small></h3>{_findings(each, _MOST_ROWS // len(records))}"
-        for record, (name, each) in zip(records, flights, strict=True)
-    )
-    figures = _figures(flights, summary["ratios"])
-    return verdicts + _side_by_side({"Figures, and their ratio to the first flight's": figures, "Findings": found})
-
-
 def _shading(record: FlightRecord) -> tuple[list[Json], str]:
     """Of the first vehicle's modes, and of any vehicle's time in fallback; and their key."""
     spans = stages(record.vehicles[0], record.span_s)
@@ -139,8 +125,8 @@ def _shading(record: FlightRecord) -> tuple[list[Json], str]:
     return shades, key or "<span class=quiet>Flight modes are not shaded: needs vehicle_status.</span>"
 
 
-def _sections(panels: list[Panel], missing: list[tuple[str, str]]) -> Iterator[str]:
-    for section in SECTIONS:
+def _sections(panels: list[Panel], missing: list[tuple[str, str]], sections: tuple[str, ...]) -> Iterator[str]:
+    for section in sections:
         figures = "".join(
             f"<figure><figcaption><b>{_text(panel.title)}</b> <small>{_text(panel.basis)}</small>"
             f'<button class=widen title="Wider or narrower">⤢</button></figcaption>'
@@ -164,37 +150,61 @@ def _timeline(record: FlightRecord) -> str:
         for order, (time_s, status) in enumerate(each.statuses)
     )
     rows = [_row((_time(time_s), _text(name), _text(text))) for time_s, _, name, text in told[:_MOST_ROWS]]
-    return f"<h2>What the pilots said</h2>{_table(rows)}" * bool(rows)
+    details = f"<details{' open' * (len(rows) < 16)}><summary>{len(rows)} statuses</summary>{_table(rows)}</details>"
+    return f"<h2>What the pilots said</h2>{details}" * bool(rows)
 
 
-def page(records: list[FlightRecord], summary: Summary, plotly: str) -> str:
-    """Of one flight and its summary, or of several and their comparison."""
+def _page(title: str, about: str, opening: str, records: list[FlightRecord], sections: tuple[str, ...]) -> str:
+    from plotly.offline import get_plotlyjs  # a ROS install has no plotly, and is told so by the launch
+
     everyone, first, alone = subjects(records), records[0], len(records) == 1
     timed, missing = timed_panels(everyone)
-    panels = scene_panels(everyone) + timed
-    missing += [("Path", "Needs vehicle_local_position or vehicle_odometry")] * (len(panels) == len(timed))
-    most = min(_POINTS_IN_LINE, max(_POINTS_ON_PAGE // max(sum(len(each.lines) for each in timed), 1), 10))
+    scenes = scene_panels(everyone)
+    missing += [("Path", "Needs vehicle_local_position or vehicle_odometry")] * (not scenes)
+    panels = [each for each in scenes + timed if each.section in sections]
+    most = min(_POINTS_IN_LINE, max(_POINTS_ON_PAGE // max(sum(len(each.lines) for each in panels), 1), 10))
     shades, key = _shading(first)
     data = {
         "span": [min(each.span_s[0] for each in records), max(each.span_s[1] for each in records)],
         "axis": "mission time (s)" if all(each.mission_began for each in records) else "time (s)",
         "shades": shades,
+        "several": len(everyone) > 1,
         "panels": [
             {"traces": each.traces or [trace(line, most) for line in each.lines], "layout": each.layout}
             for each in panels
         ],
     }
-    title = first.briefing.mission.name if first.briefings else first.name
     return Template(Path(__file__).with_suffix(".html").read_text(encoding="utf-8")).substitute(
-        title=_text(title if alone else f"{len(records)} flights compared"),
-        about=_text(
-            _about(first)
-            if alone
-            else "Each flight's time counts from its mission's beginning, or else from its first state"
-        ),
-        opening=_opening(records, summary),
+        title=_text(title),
+        about=_text(about),
+        opening=opening,
         key=key if alone else f"<span class=quiet>Modes of {_text(first.name)}:</span>{key}",
-        sections="".join(_sections(panels, missing)) + _timeline(first) * alone,
+        sections="".join(_sections(panels, missing, sections)) + _timeline(first) * alone,
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
-        plotly=plotly,
+        plotly=get_plotlyjs(),
     )
+
+
+def flight_page(record: FlightRecord, summary: Summary) -> str:
+    figures = _figures([(_text(each["name"]), each) for each in summary["vehicles"]])
+    opening = _verdict(summary) + _side_by_side({"Findings": _findings(summary, _MOST_ROWS), "Figures": figures})
+    return _page(summary.get("scenario", record.name), _about(record), opening, [record], SECTIONS)
+
+
+def comparison_page(records: list[FlightRecord], summary: Summary) -> str:
+    names = [f'<span style="color:{colour(index)}">■</span> {_text(each.name)}' for index, each in enumerate(records)]
+    flights = list(zip(names, summary["flights"], strict=True))
+    found = "".join(
+        f"<h3>{name} <small>{_text(_about(record))}</small></h3>{_findings(each, _MOST_ROWS // len(records))}"
+        for record, (name, each) in zip(records, flights, strict=True)
+    )
+    opening = "".join(_verdict(each, f"<b>{name}</b> ") for name, each in flights) + _side_by_side(
+        {"Figures, and their ratio to the first flight's": _figures(flights, summary["ratios"]), "Findings": found}
+    )
+    about = "Each flight's time counts from its mission's beginning, or else from its first state"
+    return _page(f"{len(records)} flights compared", about, opening, records, SECTIONS)
+
+
+def replay_page(name: str, recorded: FlightRecord, replayed: FlightRecord, outcome: list[str]) -> str:
+    opening = "".join(f"<p>{_text(line)}</p>" for line in outcome)
+    return _page(f"{name}, replayed", _about(recorded), opening, [recorded, replayed], ("Commands", "Learning"))

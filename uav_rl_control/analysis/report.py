@@ -5,11 +5,10 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from plotly.offline import get_plotlyjs
 
-from uav_rl_control.analysis.metrics import compare, headline, summarise
+from uav_rl_control.analysis.metrics import Summary, compare, headline, summarise
 from uav_rl_control.analysis.model import FlightRecord
-from uav_rl_control.analysis.page import page
+from uav_rl_control.analysis.page import comparison_page, flight_page
 from uav_rl_control.settings.files import blaming
 
 
@@ -21,7 +20,7 @@ def say(text: str) -> None:
 def announce(record: FlightRecord, out: Path) -> int:
     """Write the files, say how the flight went and where its report is, and return the exit status."""
     summary = summarise(record)
-    _write(out, [record], summary)
+    write_page(out, flight_page(record, summary), summary)
     if record.vehicles[0].true:
         with blaming(out):
             _write_truth(record, out / "truth.csv")
@@ -38,17 +37,17 @@ def announce_comparison(records: list[FlightRecord], out: Path) -> None:
     counts = Counter(record.name for record in records)
     for number, record in enumerate(records, 1):
         record.name += f" ({number})" * (counts[record.name] > 1)
-    summaries = list(map(summarise, records))
-    _write(out, records, compare([record.name for record in records], summaries))
-    for record, summary in zip(records, summaries, strict=True):
-        say(f"{record.name}: {headline(summary)}")
+    summary = compare([record.name for record in records], list(map(summarise, records)))
+    write_page(out, comparison_page(records, summary), summary)
+    for each in summary["flights"]:
+        say(f"{each['log']}: {headline(each)}")
     say(f"Report: {out / 'report.html'}")
 
 
-def _write(out: Path, records: list[FlightRecord], summary: dict[str, object]) -> None:
+def write_page(out: Path, page: str, summary: Summary) -> None:
     with blaming(out):
         (out / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
-        (out / "report.html").write_text(page(records, summary, get_plotlyjs()), encoding="utf-8", errors="replace")
+        (out / "report.html").write_text(page, encoding="utf-8", errors="replace")
 
 
 def _write_truth(record: FlightRecord, path: Path) -> None:

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from uav_rl_control.analysis.charts import ALERT, GOOD, Json, Panel, label, packed, peaks
-from uav_rl_control.analysis.figures import scenario_of
 from uav_rl_control.analysis.findings import FILTER_ACTS_M_S2
 from uav_rl_control.analysis.model import FlightRecord, Series, within
 from uav_rl_control.analysis.plots import Subject, basis
 from uav_rl_control.analysis.stages import mission_window
 from uav_rl_control.avoidance.critic import CENTRES, CollisionCritic
 from uav_rl_control.avoidance.obstacles import BOX, CYLINDER, SPHERE, Field, Obstacles
-from uav_rl_control.geometry.arrays import Array
+from uav_rl_control.geometry.arrays import Array, Indices
 
 _PATH_POINTS, _MOST_SOLIDS, _MOST_TRAILS, _AROUND = 12_000, 300, 10, 20
 _SOLID, _TRAIL = "#c9a27e", "#8c6d4f"
@@ -46,7 +45,7 @@ def _rings(one: Obstacles) -> Array:
 
 def _solids(obstacles: list[Obstacles]) -> Json:
     """One mesh for all, since a browser is slow with hundreds."""
-    vertices, faces, count = [], [], 0
+    vertices, faces, count = [], list[Indices](), 0
     for rings in map(_rings, obstacles):
         number = count + np.arange(rings[..., 0].size).reshape(rings.shape[:2])
         a, b, c, d = (each.ravel() for each in (number[:-1, :-1], number[:-1, 1:], number[1:, 1:], number[1:, :-1]))
@@ -61,14 +60,14 @@ def _solids(obstacles: list[Obstacles]) -> Json:
             for axis, each in zip("ijk", np.hstack(faces), strict=True)
         },
         "color": _SOLID,
-        "flatshading": True,
+        "flatshading": any(each.shape == BOX for each in obstacles),
         "lighting": {"ambient": 0.6, "diffuse": 0.6, "specular": 0.05, "facenormalsepsilon": 0},
         "hoverinfo": "skip",
     }
 
 
 def _surroundings(record: FlightRecord) -> Iterator[Json]:
-    quad, scenario = record.vehicles[0], scenario_of(record, "quadrotor")
+    quad, scenario = record.vehicles[0], record.scenario("quadrotor")
     if clearance := quad.signals.get("truth/clearance"):
         field, path = Field(scenario.obstacles), quad.position_m
         obstacles = field.at(0.0)
@@ -77,9 +76,13 @@ def _surroundings(record: FlightRecord) -> Iterator[Json]:
         yield _solids([obstacles.pick(index) for index in np.argsort(nearness)[:_MOST_SOLIDS]])
         for trail in record.moving_obstacles_m.transpose(1, 0, 2)[:_MOST_TRAILS]:
             yield _path(trail, 600, line={"color": _TRAIL, "dash": "dot"}, showlegend=False, hoverinfo="skip")
-    for name, point, colour in (("start", scenario.start_m, GOOD), ("goal", scenario.goal_m, "#222")):
-        if point and (quad.true or name == "goal"):
-            yield _path(np.array([point]), 1, mode="markers", name=name, marker={"size": 4, "color": colour})
+    start = (scenario.start_m,) * quad.true
+    for name, points, colour in (
+        ("start", start, GOOD),
+        ("goal" if len(scenario.route_m) < 2 else "route", scenario.route_m, "#222"),
+    ):
+        if points:
+            yield _path(np.array(points), 1000, mode="markers", name=name, marker={"size": 4, "color": colour})
 
 
 def _in_space(paths: list[tuple[Subject, Series]], most: int) -> Panel:
@@ -90,10 +93,10 @@ def _in_space(paths: list[tuple[Subject, Series]], most: int) -> Panel:
         if sensed and len(acted := path.at(sensed.time_s[sensed.values[:, 2] > FILTER_ACTS_M_S2])):
             marker = {"size": 3, "color": ALERT}
             traces.append(_path(acted, most // 4, mode="markers", name="the filter stepped in", marker=marker))
-    if scenario_of(record, "quadrotor"):
+    if record.scenario("quadrotor"):
         traces += _surroundings(record)
     scene: Json = {
-        f"{axis}axis": {"title": {"text": f"{name} (m)"}}
+        f"{axis}axis": {"title": {"text": f"{name} (m)"}, "nticks": 6}
         for axis, name in zip("xyz", ("east", "north", "up"), strict=True)
     }
     scene |= {"aspectmode": "data", "camera": {"eye": {"x": 1.1, "y": -1.6, "z": 1.1}, "center": {"z": -0.25}}}
@@ -106,7 +109,7 @@ def _in_space(paths: list[tuple[Subject, Series]], most: int) -> Panel:
         sides[:2] = np.maximum(sides[:2], 0.6 * sides.max())
         for axis, middle, side in zip("xyz", 0.5 * (ends.min(axis=0) + ends.max(axis=0)), sides, strict=True):
             scene[f"{axis}axis"]["range"] = [middle - side / 2, middle + side / 2]
-        ratio = 1.15 * np.maximum(sides / sides.max(), 0.4)
+        ratio = (1.0 - 0.1 * sides[2] / sides.max()) * np.maximum(sides / sides.max(), 0.4)
         scene |= {"aspectmode": "manual", "aspectratio": dict(zip("xyz", ratio.tolist(), strict=True))}
     moving = "; moving obstacles at the closest approach" * bool(record.moving_obstacles_m.size)
     return Panel(
@@ -137,7 +140,7 @@ def _around_leader(places: list[tuple[Subject, Series]], most: int) -> Panel:
     panel = _from_above("Seen from the leader", turned, most, ("right (m)", "ahead (m)"))
     leader = {"symbol": "triangle-up", "size": 11, "color": "#222"}
     panel.traces.append({"x": [0], "y": [0], "mode": "markers", "marker": leader, "name": "leader"})
-    if scenario := scenario_of(places[0][0].record, "formation"):
+    if scenario := places[0][0].record.scenario("formation"):
         edge = {"type": "circle", "line": {"color": GOOD, "width": 1, "dash": "dot"}}
         panel.layout["shapes"] = [
             {"x0": -each, "x1": each, "y0": -each, "y1": each, **edge} for each in scenario.band_m
@@ -190,7 +193,7 @@ def scene_panels(everyone: list[Subject]) -> list[Panel]:
         return []
     most, record = _PATH_POINTS // len(paths), everyone[0].record
     panels = [_in_space(paths, most)]
-    if not (obstacles := getattr(scenario_of(record, "quadrotor"), "obstacles", ())):
+    if not (obstacles := getattr(record.scenario("quadrotor"), "obstacles", ())):
         panels.append(_from_above("Path from above", paths, most, ("east (m)", "north (m)")))
     if places := [(each, place) for each in everyone if (place := each.vehicle.signals.get("relative/place"))]:
         panels.append(_around_leader(places, most))

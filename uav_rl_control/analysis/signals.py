@@ -29,17 +29,26 @@ class Meaning(NamedTuple):
 _MEANINGS = {
     "relative/distance": Meaning("Formation", "Distance to the leader", ("distance",), ("m",)),
     "relative/heading": Meaning("Formation", "Heading less the leader's", ("heading",), ("rad",)),
+    "euler": Meaning("Tracking", "", _AXES, ("rad",), "vehicle_attitude or vehicle_odometry", True),
     "relative/separation": Meaning("Formation", "Distance to the nearest aircraft", ("separation",), ("m",)),
     "relative/reward": Meaning("Formation", "The paper's reward", ("reward",), ("",)),
+    "relative/slot_error": Meaning("Formation", "Distance from the slot", ("slot error",), ("m",)),
+    "formation/error_override_age": Meaning(
+        "Formation",
+        "",
+        ("estimated slot error", "separation filter overrides", "age of the leader's message"),
+        ("m", "", "s"),
+        apart=True,
+    ),
+    "slot/east_north_layer": Meaning("", "The slot, from the leader", ("east", "north", "layer"), ("m",)),
     "relative/place": Meaning("", "Place in the leader's frame", ("ahead", "left"), ("m",)),
     "formation/distance_heading_reward": Meaning(
         "", "A follower's own view", ("distance", "heading", "reward"), ("m", "rad", "")
     ),
-    "truth/clearance": Meaning("Avoidance", "Clearance from hull to nearest surface", ("clearance",), ("m",)),
+    "truth/clearance": Meaning("Avoidance", "Clearance of the hull", ("clearance",), ("m",)),
     "avoidance/clearance_risk_correction": Meaning(
         "Avoidance", "", ("sensed clearance", "critic's risk", "filter's correction"), ("m", "", "m/s²"), apart=True
     ),
-    "euler": Meaning("Tracking", "", _AXES, ("rad",), "vehicle_attitude or vehicle_odometry", True),
     "position": Meaning("Tracking", "", _WORLD, ("m",), "vehicle_local_position or vehicle_odometry", True),
     "rate": Meaning("Tracking", "rate", _AXES, ("rad/s",), "vehicle_angular_velocity or vehicle_odometry", True),
     "control/attitude_error": Meaning(
@@ -51,15 +60,18 @@ _MEANINGS = {
     "learning/critic": Meaning("Learning", "Critic: long-term utility", _AXES, ("",)),
     "learning/rate_actor": Meaning("Learning", "First actor: rate correction", _AXES, ("rad/s",)),
     "learning/acceleration_actor": Meaning("Learning", "Second actor: learned acceleration", _AXES, ("rad/s²",)),
+    "learning/effectiveness": Meaning("Learning", "Learned control effectiveness", _AXES, ("",)),
     "learning/weight_norms": Meaning("Learning", "Weight norms", ("critic", "first actor", "second actor"), ("",)),
     "learning/disturbance": Meaning("Learning", "Learned force over mass", _WORLD, ("m/s²",)),
     "control/roll_airspeed_height": Meaning(
         "Commands", "command", ("roll", "airspeed", "height"), ("rad", "m/s", "m"), apart=True
     ),
     "command/roll": Meaning("Commands", "Roll sent as lateral acceleration", ("roll",), ("rad",)),
-    "command/thrust": Meaning("Commands", "Thrust, of 1", ("thrust",), ("",), "a thrust, rate or attitude setpoint"),
-    "command/torque": Meaning("Commands", "Torque, of 1", _AXES, ("",)),
-    "command/motors": Meaning("Commands", "Motors, of 1", tuple(f"motor {n}" for n in range(1, 33)), ("",)),
+    "command/rates": Meaning("Commands", "Body rates", _AXES, ("rad/s",)),  # only a replay has these two
+    "command/euler": Meaning("Commands", "Attitude", _AXES, ("rad",)),
+    "command/thrust": Meaning("Commands", "Unitless thrust", ("thrust",), ("",), "a thrust, rate or attitude setpoint"),
+    "command/torque": Meaning("Commands", "Unitless torque", _AXES, ("",)),
+    "command/motors": Meaning("Commands", "Motor commands", tuple(f"motor {n}" for n in range(1, 33)), ("",)),
     "timing/state_interval": Meaning("Loop timing", "Between state samples", ("interval",), ("s",), "a state topic"),
     "timing/command_interval": Meaning(
         "Loop timing", "Between offboard commands", ("interval",), ("s",), "setpoints on /fmu/in, in a bag"
@@ -69,6 +81,7 @@ _MEANINGS = {
     "attitude": Meaning("", "Attitude, body to world", ("qw", "qx", "qy", "qz"), ("",)),
     "origin": Meaning("", "Origin of the local frame", ("latitude", "longitude", "altitude"), ("deg", "deg", "m")),
     "geodetic": Meaning("", "Global position", ("latitude", "longitude", "altitude"), ("deg", "deg", "m")),
+    "map/position": Meaning("", "Position in the pilot's map frame", _WORLD, ("m",)),
     "px4/mode": Meaning("", "Flight mode", ("nav_state",), ("",)),
     "px4/armed": Meaning("", "Armed", ("armed",), ("",)),
     "px4/landed": Meaning("", "Landed", ("landed",), ("",)),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uav_rl_control.analysis.model import FlightRecord, Span, Vehicle
+from uav_rl_control.analysis.model import FlightRecord, Series, Span, Vehicle
 from uav_rl_control.flight.envelope import STEP_NAMES, Fallback
 from uav_rl_control.flight.status import Phase, Status
 from uav_rl_control.px4.constants import Mode, describe
@@ -29,22 +29,35 @@ def mission_window(record: FlightRecord) -> Span:
     return 0.0, next(ends, record.span_s[1])
 
 
+def _restrained(status: Status) -> bool:
+    return any(name in status.detail for name in STEP_NAMES[Fallback.FROZEN :])
+
+
 def falls_back(status: Status) -> bool:
-    return status.phase is Phase.FAILED or any(name in status.detail for name in STEP_NAMES[Fallback.FROZEN :])
+    unasked = status.phase is Phase.LOITERING and "on request" not in status.detail
+    return status.phase is Phase.FAILED or unasked or _restrained(status)
+
+
+def _spans(vehicle: Vehicle, active: list[bool], end_s: float) -> list[Span]:
+    """active has a value for each status."""
+    times_s = np.array([*(time_s for time_s, _ in vehicle.statuses), end_s])
+    return Series(np.maximum.accumulate(times_s), times_s).spans(np.array([*active, False]))
+
+
+def loitering_spans(vehicle: Vehicle, end_s: float) -> list[Span]:
+    return _spans(vehicle, [status.phase is Phase.LOITERING for _, status in vehicle.statuses], end_s)
 
 
 def fallback_spans(vehicle: Vehicle, end_s: float) -> list[Span]:
-    """While something other than the chosen controller flew: frozen learning, the classical law, or PX4's failsafe."""
+    """While the chosen controller was restrained or replaced, by the envelope, a failure or PX4's failsafe."""
+    active, restrained = [], False
+    for _, status in vehicle.statuses:
+        # The envelope's step outlasts the status that tells of it.
+        lifted = status.phase in _OUT_OF_CONTROL or STEP_NAMES[Fallback.NONE] in status.detail
+        restrained = _restrained(status) or (restrained and not lifted)
+        active.append(restrained or falls_back(status))
     spans = [(event.time_s, event.time_s + event.duration_s) for event in vehicle.events if event.kind == "failsafe"]
-    since_s = None
-    for time_s, status in vehicle.statuses:
-        if falls_back(status):
-            since_s = time_s if since_s is None else since_s
-        elif since_s is not None and (status.phase in _OUT_OF_CONTROL or STEP_NAMES[Fallback.NONE] in status.detail):
-            spans.append((since_s, time_s))
-            since_s = None
-    if since_s is not None:
-        spans.append((since_s, end_s))
+    spans += _spans(vehicle, active, end_s)
     joined: list[Span] = []
     for start_s, stop_s in sorted(spans):
         if joined and start_s <= joined[-1][1]:

@@ -1,15 +1,16 @@
 """The papers' three missions in the built-in simulator, over seeds, as `uav-rl simulate` flies them."""
 
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from joblib import Parallel, delayed
 
-from uav_rl_control.analysis.metrics import MIN_SEPARATION_M, Summary, summarise
+from uav_rl_control.analysis.metrics import Summary, summarise
 from uav_rl_control.analysis.record import read_flight
-from uav_rl_control.bench.table import BenchSettings, Row
+from uav_rl_control.bench.table import BenchSettings, Row, run_parts
+from uav_rl_control.formation.layers import MIN_SEPARATION_M
 from uav_rl_control.settings.mission import load_mission
 from uav_rl_control.sim.simulate import simulate
 
@@ -32,22 +33,26 @@ def _row(case: str, flights: list[Summary], key: str, above: float | None = None
     )
 
 
+def _flights(scenario: str, controller: str, settings: BenchSettings) -> list[Summary]:
+    seeds = np.random.default_rng(settings.seed).integers(2**32, size=2 if settings.quick else _SEEDS).tolist()
+    return Parallel()(delayed(fly)(scenario, controller, seed) for seed in seeds)
+
+
+def _quadrotor(settings: BenchSettings) -> Iterator[Row]:
+    for scenario in ("paper_static", "paper_dynamic"):
+        flights = _flights(scenario, "", settings)
+        yield _row(scenario, flights, "reached_goal", 0, worst=True)
+        yield _row(scenario, flights, "least_clearance_m", 0.3, worst=True)
+        yield from (_row(scenario, flights, key) for key in ("time_to_goal_s", "estimated_tilt_rmse_deg"))
+
+
+def _formation(settings: BenchSettings) -> Iterator[Row]:
+    for controller, target in (("dqn", 0.7), ("classical", None)):
+        flights, case = _flights("paper_formation", controller, settings), f"paper_formation, {controller}"
+        yield _row(case, flights, "in_band_last_30_s", target)
+        yield _row(case, flights, "mean_reward")
+        yield _row(case, flights, "least_separation_m", MIN_SEPARATION_M, worst=True)
+
+
 def run(settings: BenchSettings) -> list[Row]:
-    seeds = np.random.default_rng(settings.seed).integers(2**32, size=_SEEDS).tolist()
-    rows = []
-    with ProcessPoolExecutor() as pool:
-        for scenario in ("paper_static", "paper_dynamic"):
-            flights = list(pool.map(partial(fly, scenario, ""), seeds))
-            rows += [
-                _row(scenario, flights, "reached_goal", 0, worst=True),
-                _row(scenario, flights, "least_clearance_m", 0.3, worst=True),
-            ]
-            rows += [_row(scenario, flights, key) for key in ("time_to_goal_s", "estimated_tilt_rmse_deg")]
-        for controller, target in (("dqn", 0.7), ("classical", None)):
-            flights, case = (
-                list(pool.map(partial(fly, "paper_formation", controller), seeds)),
-                f"paper_formation, {controller}",
-            )
-            rows += [_row(case, flights, "in_band_last_30_s", target), _row(case, flights, "mean_reward")]
-            rows.append(_row(case, flights, "least_separation_m", MIN_SEPARATION_M, worst=True))
-    return rows
+    return run_parts({"quadrotor": _quadrotor, "formation": _formation}, settings)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from uav_rl_control.analysis.record import FlightRecord
 
 _LOG = "a ULog, a rosbag2's folder or file, or a flight's folder"
+_TABLES = ("signals", "signals.csv", "signals.parquet", "events.csv", "events.parquet")
 _MOST_COMPARED = 10  # there are no more colours that can be told apart
 
 
@@ -34,6 +35,13 @@ def add_commands(commands: Commands) -> None:
     _add_logs(parser)
     parser.add_argument("--format", choices=("csv", "parquet"), default="csv")
     add_output(parser, "the folder for the tables")
+    parser = commands.add("replay", "run a controller over a recorded flight's states", replay)
+    parser.add_argument("log", type=Path, metavar="LOG", help=_LOG)
+    parser.add_argument("--controller", default="", help="left out: the one that flew, or else actor-critic")
+    parser.add_argument("--vehicle", help="for a log of other software: an airframe's name or path; left out, x500")
+    _add_release(parser)
+    parser.add_argument("--out", type=Path, help="a folder for the replayed signals, and a page that compares them")
+    parser.add_argument("--overwrite", action="store_true", help="replace what an earlier run wrote there")
 
 
 def write_report(bag: Path, out: Path, overwrite: bool = False) -> int:
@@ -73,8 +81,7 @@ def export(arguments: Namespace) -> int:
     if len(arguments.logs) > 1 and not arguments.merge:
         raise InputError("export takes one log, or the logs of one flight with --merge")
     (record,) = _read(arguments)
-    tables = (f"{name}.{form}" for name in ("signals", "events") for form in ("csv", "parquet"))
-    out = claim(arguments.out, ("signals", *tables), arguments.overwrite)
+    out = claim(arguments.out, _TABLES, arguments.overwrite)
     with blaming(out):
         count = write(record, out, arguments.format)
     print(
@@ -82,3 +89,23 @@ def export(arguments: Namespace) -> int:
         + ("" if record.whole else f"; the log is cut short at {record.span_s[1]:.1f} s")
     )
     return 0
+
+
+def replay(arguments: Namespace) -> int:
+    need("replay", "plotly", "pyarrow", "tqdm")
+    from uav_rl_control.analysis.export import export as write
+    from uav_rl_control.analysis.page import replay_page
+    from uav_rl_control.analysis.replaying import outcome, replay_log
+    from uav_rl_control.analysis.report import say, write_page
+
+    result = replay_log(arguments.log, arguments.controller, arguments.vehicle, arguments.px4)
+    for line in (lines := list(outcome(result))):
+        say(line)
+    if arguments.out:
+        out = claim(arguments.out, (*REPORT_FILES, *_TABLES), arguments.overwrite)
+        with blaming(out):
+            write(result.replayed, out, "csv")
+        summary = {"agreements": [each._asdict() for each in result.agreements], "outcome": lines}
+        write_page(out, replay_page(arguments.log.resolve().name, result.recorded, result.replayed, lines), summary)
+        say(f"Report: {out / 'report.html'}")
+    return int(any(each.reproduced < each.sent for each in result.agreements))

@@ -44,5 +44,7 @@ def read_journal(pages: Iterable[bytes], inputs: Sequence[Topic]) -> Iterator[tu
             for _ in range(count):
                 index, length = _PACKET.unpack_from(page, offset)
                 offset += _PACKET.size + length
+                if index >= len(inputs):
+                    raise InputError("the journal was written by a version whose pilots had other inputs")
                 inbox.append((inputs[index], page[offset - length : offset]))
             yield now_ns, inbox

@@ -21,10 +21,12 @@ def simulate(
 ) -> list[Pilot]:
     """Returns the pilots, as the flight left them."""
     flight = Lockstep(mission, settings=settings, weights=weights)
-    writer = BagWriter(bag, recorded_topics(flight.pilots), DEFAULT_RELEASE)
+    topics = dict.fromkeys(recorded_topics(flight.pilots))
+    writer = BagWriter(bag, topics, DEFAULT_RELEASE)
 
     def record(now_ns: int, packet: Packet) -> Sequence[Packet]:
-        writer.write(packet[0], now_ns, packet[1])
+        if packet[0] in topics:
+            writer.write(packet[0], now_ns, packet[1])
         return (packet,)
 
     flight.tap = record

@@ -5,14 +5,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from uav_rl_control.analysis.reading.storage import ZSTD, Channel, Row, Storage, inflated
+from uav_rl_control.analysis.reading.storage import ZSTD, Channel, Rows, Storage, inflated
 from uav_rl_control.flight.briefing import Briefing
 from uav_rl_control.flight.messages import unpack_json
 from uav_rl_control.geometry.arrays import Indices
@@ -66,7 +65,11 @@ class Messages:
         return int(self.time_ns[index]), bytes(self.data[end - self.lengths[index] : end])
 
     def __iter__(self) -> Iterator[tuple[int, bytes]]:
-        return map(self.__getitem__, range(len(self)))
+        return zip(self.time_ns.tolist(), map(bytes, self.payloads()), strict=True)
+
+    def payloads(self) -> Iterator[bytearray]:
+        ends = self.ends.tolist()
+        return map(self.data.__getitem__, map(slice, [0, *ends], ends))
 
     def usual_length(self) -> int:
         return int(np.sort(self.lengths)[len(self) // 2])
@@ -102,13 +105,13 @@ class Bag:
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"its manifest is damaged, or from another version ({error})") from None
 
-    def add(self, rows: list[Row], channels: dict[int, Channel]) -> None:
+    def add(self, rows: Rows, channels: dict[int, Channel]) -> None:
         if not rows:
             return
-        numbers, times, payloads = (list(map(itemgetter(column), rows)) for column in range(3))
+        count, numbers, times, payloads = len(rows) // 3, rows[::3], rows[1::3], rows[2::3]
         if payloads[0].startswith(ZSTD):
             payloads = [inflated(payload, "zstd") for payload in payloads]
-        count, objects = len(rows), np.empty(len(rows), object)
+        objects = np.empty(count, object)
         objects[:] = payloads
         lengths, channel_of = np.fromiter(map(len, payloads), np.int64, count), np.fromiter(numbers, np.int64, count)
         columns = np.array([np.fromiter(times, np.int64, count), self._count + np.arange(count), lengths])

@@ -4,6 +4,7 @@ import re
 import zlib
 from collections import defaultdict
 from contextlib import suppress
+from itertools import groupby
 
 import numpy as np
 
@@ -17,12 +18,13 @@ from uav_rl_control.flight.guardian import WATCHING
 from uav_rl_control.flight.messages import VECTOR, unpack_table, unpack_text
 from uav_rl_control.flight.status import Phase, Status
 from uav_rl_control.flight.topics import TRUTH_COLUMNS, VehicleTopics, ending_topic, truth_topic, vehicle_namespace
-from uav_rl_control.geometry.arrays import Array
+from uav_rl_control.geometry.arrays import Array, Indices
 from uav_rl_control.px4.layouts import DEFAULT_RELEASE, layouts
 from uav_rl_control.settings.schema import InputError
 
 _PX4_TOPIC = re.compile(r"(.*?)(?:/shadow(?=/fmu/in/))?(?:/fmu(?:/(in|out))?)?/([^/]*?)(?:_v\d+)?")
-_OWN_TOPICS = ("/flight/manifest", "/flight/status", "/flight/guardian", "/world/truth", "/world/ending")
+_OWN_TOPICS = ("/flight/manifest", "/flight/status", "/flight/guardian", "/world/truth", "/world/ending", "/pose")
+_VECTOR_BYTES, _POSE_BYTES = 44, 76  # at least
 _RADIO = {"sent": "radio/out", "heard": "radio/in"}
 # Of these, the last that a controller sends in each step times its loop.
 _COMMANDS = (
@@ -56,13 +58,19 @@ def _by_namespace(bag: Bag) -> dict[str, dict[str, Messages]]:
     }
 
 
-def _truth(messages: Messages, bodies: int) -> tuple[Array, Array] | None:
+def _numbers(messages: Messages, which: Indices, count: int) -> Array:
+    """The float64s that these messages end with."""
+    numbers = np.ascontiguousarray(messages.tails(8 * count, which)).view("<f8")
+    return np.where(np.isinf(numbers), np.nan, numbers)
+
+
+def _truth(messages: Messages, bodies: int) -> tuple[Indices, Array] | None:
     """Which messages are whole, and their time, body and column."""
     if len(messages) < 2 or (length := messages.usual_length()) < 8 * bodies * len(TRUTH_COLUMNS):
         return None
     which = np.flatnonzero(messages.lengths == length)
     shape = unpack_table(messages[which[0]][1], len(TRUTH_COLUMNS)).shape
-    return which, np.ascontiguousarray(messages.tails(8 * shape[0] * shape[1], which)).view("<f8").reshape(-1, *shape)
+    return which, _numbers(messages, which, shape[0] * shape[1]).reshape(-1, *shape)
 
 
 def _statuses(messages: Messages, clock: BagClock) -> list[tuple[float, Status]]:
@@ -139,9 +147,9 @@ class _Reader:
     def _topics(briefing: Briefing) -> VehicleTopics:
         return VehicleTopics(briefing.namespace, briefing.vehicle, briefing.release)
 
-    def _in_order(self, time_s: Array) -> slice | Array:
+    def _in_order(self, time_s: Array) -> slice | Indices:
         """Selects the messages that belong to the flight, by time."""
-        if time_s[0] >= self._first_s and (np.diff(time_s) >= 0).all():
+        if (np.diff(time_s, prepend=self._first_s) >= 0).all():
             return slice(None)
         order = np.argsort(time_s, kind="stable")
         return order[time_s[order] >= self._first_s]
@@ -168,23 +176,29 @@ class _Reader:
     def _add_pilot(self, vehicle: Vehicle, briefing: Briefing) -> None:
         topics, bag = self._topics(briefing), self._bag
         vehicle.statuses = _statuses(bag.topics[topics.status.name], self._clock)
-        guardian, said = bag.topics[topics.guardian.name], WATCHING
-        for time_s, (_, payload) in zip(self._clock.times(guardian).tolist(), guardian, strict=True):
-            if said != (said := unpack_text(payload)) and said != WATCHING:
-                vehicle.events.append(Event(time_s, Level.PROBLEM, "fallback", f"the guardian stepped in: {said}"))
+        guardian = bag.topics[topics.guardian.name]
+        times_s, index = self._clock.times(guardian), 0
+        for payload, repeats in groupby(map(bytes, guardian.payloads())):
+            if (said := unpack_text(payload)) != WATCHING:
+                text = f"the guardian stepped in: {said}"
+                vehicle.events.append(Event(float(times_s[index]), Level.PROBLEM, "fallback", text))
+            index += len(list(repeats))
+        if poses := bag.topics[topics.pose.name]:
+            which = np.flatnonzero(poses.lengths >= _POSE_BYTES)
+            vehicle.signals["map/position"] = self._series(
+                self._clock.times(poses)[which], _numbers(poses, which, 7)[:, :3]
+            )
         for way, name in _RADIO.items():
             if messages := bag.topics[f"{topics.namespace.rstrip('/')}/{name}"]:
-                data, ends = memoryview(messages.data), messages.ends.tolist()
-                sums = [zlib.crc32(data[start:end]) for start, end in zip([0, *ends], ends, strict=False)]
+                sums = list(map(zlib.crc32, messages.payloads()))
                 vehicle.fingerprints[way] = self._series(self._clock.times(messages), np.array(sums, float)[:, None])
 
     def _add_vectors(self, vehicles: dict[str, Vehicle]) -> None:
         """Each belongs to the vehicle with the longest namespace above it, or else to the first."""
         for topic, messages in self._bag.topics.items():
-            if messages.channel.type == VECTOR and len(which := np.flatnonzero(messages.lengths >= 44)):
+            if messages.channel.type == VECTOR and len(which := np.flatnonzero(messages.lengths >= _VECTOR_BYTES)):
                 namespace = max((each for each in vehicles if topic.startswith(f"{each}/")), key=len, default=None)
-                values = np.ascontiguousarray(messages.tails(24, which)).view("<f8")
-                series = self._series(self._clock.times(messages)[which], np.where(np.isinf(values), np.nan, values))
+                series = self._series(self._clock.times(messages)[which], _numbers(messages, which, 3))
                 if len(series.time_s):
                     vehicle = next(iter(vehicles.values())) if namespace is None else vehicles[namespace]
                     name = topic.removeprefix(namespace or "").lstrip("/")
@@ -214,6 +228,8 @@ class _Reader:
             record.moving_obstacles_m = rows[:, len(names) :, 2:5]
             endings = _statuses(self._bag.topics[ending_topic(record.briefing.namespace).name], self._clock)
             record.ending_s, record.ending = next(iter(endings), (np.inf, None))
+        for vehicle in vehicles.values():
+            vehicle.signals = {name: series for name, series in vehicle.signals.items() if len(series.time_s)}
         record.vehicles = [vehicle for vehicle in vehicles.values() if vehicle.signals]
         return record
 

@@ -51,7 +51,7 @@ class BagClock:
         return np.round((np.interp(steady_s, *self._simulated) if self._simulated else steady_s) - self.zero_s, 6)
 
     def times(self, messages: Messages) -> Array:
-        time_s = 1e-9 * (messages.time_ns - self._zero_ns)
+        time_s: Array = 1e-9 * (messages.time_ns - self._zero_ns).astype(float)
         if self._steps:
             ahead_s = time_s - np.interp(messages.order, self._order, self._steady_s)
             time_s -= self._offsets_s[np.searchsorted(0.5 * (self._offsets_s[1:] + self._offsets_s[:-1]), ahead_s)]

@@ -116,7 +116,7 @@ def _signals(take: _Tables) -> dict[str, Series | None]:
     origin, gps = take(local, *_ORIGIN, "xy_global"), take("SensorGps", "time_utc_usec", "timestamp_time_relative")
     if origin:
         origin = origin.where(origin.values[:, 3] > 0)
-        origin = origin.where(np.diff(origin.values, axis=0, prepend=np.zeros((1, 4))).any(axis=1))
+        origin = origin.where(np.flatnonzero(np.diff(origin.values, axis=0, prepend=np.zeros((1, 4))).any(axis=1)))
     rate = (
         take("VehicleAngularVelocity", "xyz")
         or take(odometry, "angular_velocity")

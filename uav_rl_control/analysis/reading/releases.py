@@ -48,7 +48,7 @@ def _defined(name: str, messages: Messages) -> Layout | None:
             f"{detail[0]} {field}" if node.name == "BASE" else f"{detail[0][1][0]}[{detail[1]}] {field}"
             for field, (node, detail) in fields
         )
-        unknown = {"topic": None, "max_hz": None, "type_hash": "", "px4_hash": 0, "constants": {}}
+        unknown: dict[str, object] = {"topic": None, "max_hz": None, "type_hash": "", "px4_hash": 0, "constants": {}}
         return Layout(name, {"fields": listed, **unknown})
     except (TypesysError, TypeError, ValueError, LookupError):  # it is damaged, or has parts of no fixed size
         return None
@@ -113,7 +113,7 @@ def decode(
             )
             continue
         places = {
-            field: {(each.dtype.fields or {}).get(field) for each in candidates}
+            field: {each.dtype.fields[field] if field in each.fields else None for each in candidates}  # type: ignore[index]
             for field in ("timestamp", *FIELDS[name])
         }
         if unsure := [field for field, place in places.items() if len(place) > 1]:

@@ -10,9 +10,9 @@ import struct
 import tempfile
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from uav_rl_control.settings.schema import InputError
 
@@ -20,10 +20,10 @@ ZSTD = b"\x28\xb5\x2f\xfd"
 _SQLITE, _MCAP = b"SQLite format 3\0", b"\x89MCAP0\r\n"
 _ROWS_AT_ONCE, _ROWS_IN_A_PAGE, _BYTES_AT_ONCE = 20_000, 2000, 1 << 21
 _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK = 3, 4, 5, 6
-_RECORD = struct.Struct("<BQH4xQ")  # opcode, length and, if it is a message, its channel and time
+_RECORD = struct.Struct("<BQH4xq")  # opcode, length and, if it is a message, its channel and time
 _RECORD_HEAD, _MESSAGE_HEAD = 9, 31
 
-Row = tuple[int, int, bytes]  # channel, arrival in ns, payload
+Rows = list[Any]  # each message's channel, arrival in ns and payload, end to end: keeping tuples costs a fifth more
 
 
 class Channel(NamedTuple):
@@ -65,7 +65,7 @@ class Storage:
         self.whole = True
         self._schemas: dict[int, tuple[str, str]] = {}
 
-    def batches(self, path: Path) -> Iterator[list[Row]]:
+    def batches(self, path: Path) -> Iterator[Rows]:
         with path.open("rb") as file:
             start = file.peek(1)[:100]
             if start.startswith(_SQLITE):
@@ -89,7 +89,7 @@ class Storage:
         if self._wanted(channel.name, channel.type):
             self.channels[number] = channel
 
-    def _sqlite(self, path: Path, header: bytes) -> Iterator[list[Row]]:
+    def _sqlite(self, path: Path, header: bytes) -> Iterator[Rows]:
         log = path.with_name(f"{path.name}-wal")
         if log.is_file() and log.stat().st_size:
             # A power cut left the newest messages in the write-ahead log, and taking them in writes to both files.
@@ -103,7 +103,7 @@ class Storage:
             torn_bytes = page_bytes if size % max(page_bytes, 1) else 0
             yield from self._database(f"{path.resolve().as_uri()}?immutable=1", torn_bytes)
 
-    def _database(self, uri: str, torn_bytes: int) -> Iterator[list[Row]]:
+    def _database(self, uri: str, torn_bytes: int) -> Iterator[Rows]:
         with closing(sqlite3.connect(uri, uri=True)) as database:
             database.text_factory = lambda text: text.decode(errors="replace")
             try:
@@ -118,7 +118,7 @@ class Storage:
                 raise InputError(f"{cause} ({error})") from None
             for number, name, kind in topics:
                 self._add(int(number), Channel(str(name), str(kind), str(definitions.get(kind) or "")))
-            rows: list[Row] = []
+            rows: Rows = []
             try:
                 cursor = database.execute(
                     "SELECT topic_id, timestamp, data FROM messages NOT INDEXED "
@@ -126,19 +126,21 @@ class Storage:
                     "AND typeof(timestamp) = 'integer' AND typeof(data) = 'blob'"
                 )
                 while True:
-                    rows.extend(islice(cursor, _ROWS_AT_ONCE))  # unlike fetchmany, it keeps what came before an error
-                    if len(rows) < _ROWS_AT_ONCE:
+                    # Unlike fetchmany, this keeps what came before an error.
+                    rows.extend(chain.from_iterable(islice(cursor, _ROWS_AT_ONCE)))
+                    if len(rows) < 3 * _ROWS_AT_ONCE:
                         break
-                    yield rows[:-_ROWS_IN_A_PAGE]
-                    del rows[:-_ROWS_IN_A_PAGE]
+                    yield rows[: -3 * _ROWS_IN_A_PAGE]
+                    del rows[: -3 * _ROWS_IN_A_PAGE]
             except sqlite3.DatabaseError:
                 self.whole = False
             # sqlite fills a torn page with zeros, and they would be read as measurements.
             while rows and torn_bytes > 0:
-                torn_bytes -= len(rows.pop()[2])
+                torn_bytes -= len(rows[-1])
+                del rows[-3:]
             yield rows
 
-    def _mcap(self, file: BinaryIO) -> Iterator[list[Row]]:
+    def _mcap(self, file: BinaryIO) -> Iterator[Rows]:
         file.seek(len(_MCAP))
         rest = b""
         try:
@@ -150,9 +152,9 @@ class Storage:
             rest = b""
         self.whole &= rest == _MCAP
 
-    def _records(self, data: bytes) -> Generator[list[Row], None, bytes]:
+    def _records(self, data: bytes) -> Generator[Rows, None, bytes]:
         """Returns the bytes of the record that the data ends within."""
-        size, offset, rows, channels, unpack = len(data), 0, [], self.channels, _RECORD.unpack_from
+        size, offset, rows, channels, unpack = len(data), 0, Rows(), self.channels, _RECORD.unpack_from
         padded = data + bytes(_RECORD.size)
         while offset < size:
             opcode, length, channel, time_ns = unpack(padded, offset)
@@ -160,7 +162,7 @@ class Storage:
                 break
             if opcode == _MESSAGE:
                 if channel in channels:
-                    rows.append((channel, time_ns & 0x7FFF_FFFF_FFFF_FFFF, data[offset + _MESSAGE_HEAD : end]))
+                    rows += channel, time_ns, data[offset + _MESSAGE_HEAD : end]
             elif opcode == _CHUNK:
                 yield rows
                 rows = []
@@ -173,7 +175,7 @@ class Storage:
         yield rows
         return data[offset:]
 
-    def _chunk(self, record: bytes) -> Iterator[list[Row]]:
+    def _chunk(self, record: bytes) -> Iterator[Rows]:
         codec, offset = _counted(record, 28)
         if codec not in ("", "zstd", "lz4"):
             raise struct.error

@@ -86,7 +86,9 @@ def ulog_flight(path: Path) -> FlightRecord:
 
     stamps = {name: 1e-6 * data["timestamp"].astype(float) for name, data in sets.items()}
     kept = {name: stamp_s > 0 for name, stamp_s in stamps.items()}
-    states = [name for name in ("VehicleAttitude", "VehicleLocalPosition") if name in sets] or [clock_message(sets)]
+    states: list[str] = [name for name in ("VehicleAttitude", "VehicleLocalPosition") if name in sets] or [
+        clock_message(sets)
+    ]
     for name in states:
         kept[name][kept[name]] = _in_flight(stamps[name][kept[name]])
     zero_s, end_s = (
