@@ -8,6 +8,7 @@ from made_logs import flight, rows, rows_of, write_bag, write_ulog
 from uav_rl_control.analysis.record import read_bag
 from uav_rl_control.analysis.replaying import replay_log
 from uav_rl_control.cli.main import main
+from uav_rl_control.geometry.rotations import from_euler
 from uav_rl_control.px4.layouts import layouts
 from uav_rl_control.settings.mission import load_mission
 from uav_rl_control.sim.simulate import simulate
@@ -48,14 +49,20 @@ def test_the_learner_finds_the_payload_in_a_flight_that_another_controller_flew(
     assert (after - before)[:2] == pytest.approx(9.81 * 0.3 / 0.0239 * np.array([-0.06, 0.1]), rel=0.2)
 
 
-def test_over_px4s_own_flight_it_steers_towards_each_step_and_finds_the_airframe_as_described(shared):
-    replay = replay_log(shared / "px4/recordings/gz_x500_attitude_steps.ulg")
-    ours, theirs = (each.vehicles[0].signals for each in (replay.replayed, replay.recorded))
-    time_s, euler = theirs["setpoint/euler"]
-    steps = np.flatnonzero(np.abs(np.diff(euler[:, 0])) > 0.1)
-    torques = [ours["command/torque"].held(time_s[step + 1] + np.arange(0, 0.25, 0.01))[:, 0].mean() for step in steps]
-    assert len(steps) == 3 and (torques * np.sign(np.diff(euler[:, 0])[steps]) > 0.02).all()
-    assert ours["learning/effectiveness"].values[-10] == pytest.approx(1, abs=0.25)
+def test_over_px4s_own_flight_the_airframe_is_found_to_be_as_described(shared):
+    signals = replay_log(shared / "px4/recordings/gz_x500_attitude_steps.ulg").replayed.vehicles[0].signals
+    effectiveness = signals["learning/effectiveness"].values[:-10, :2]
+    assert np.ptp(effectiveness) > 0.1 and effectiveness[-1] == pytest.approx(1, abs=0.25)
+
+
+@pytest.mark.parametrize("controller", ["actor-critic", "pid"])
+@pytest.mark.parametrize("lean_rad", [-0.1, 0.1])
+def test_it_steers_towards_the_logged_setpoint(tmp_path, controller, lean_rad):
+    time_s = np.arange(100) / 100
+    messages = {"VehicleOdometry": (time_s, {"q": from_euler(0, 0, 1)})}
+    messages["VehicleAttitudeSetpoint"] = time_s, {"q_d": from_euler(lean_rad, lean_rad, 1)}
+    signals = replay_log(write_bag(tmp_path / "a.db3", rows(messages)), controller).replayed.vehicles[0].signals
+    assert (signals["command/torque"].values[-5, :2] * [1, -1] / lean_rad > 0.1).all()  # pitch is reversed in FLU
 
 
 def test_a_log_with_no_commands_teaches_nothing_and_says_so(tmp_path, capsys):

@@ -1,5 +1,6 @@
 """The flight record. Times are seconds on the record's one axis; units are SI, and frames ENU and FLU."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, Literal, NamedTuple
@@ -162,3 +163,11 @@ class Alignment(NamedTuple):
     by: str
     offset_s: float  # added to its times
     error_s: float | None  # None where nothing in the logs bounds it
+
+
+def told_apart(records: list[FlightRecord]) -> list[FlightRecord]:
+    """Those that share a name are numbered."""
+    counts = Counter(record.name for record in records)
+    for number, record in enumerate(records, 1):
+        record.name += f" ({number})" * (counts[record.name] > 1)
+    return records

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from uav_rl_control.analysis.derived import derive
 from uav_rl_control.analysis.merging import merge
-from uav_rl_control.analysis.model import Event, FlightRecord, Level, Series, Vehicle
+from uav_rl_control.analysis.model import Event, FlightRecord, Level, Series, Vehicle, told_apart
 from uav_rl_control.analysis.reading.bag import Bag, read_bag
 from uav_rl_control.analysis.reading.bag_flight import bag_flight, wanted
 from uav_rl_control.px4.layouts import layouts
@@ -53,4 +53,4 @@ def read_flight(path: str | PathLike[str], release: str | None = None) -> Flight
 
 def read_merged(paths: Iterable[str | PathLike[str]], release: str | None = None) -> FlightRecord:
     """The logs that each aircraft of one flight kept, on one time axis."""
-    return derive(merge([_read(Path(path), release) for path in paths]))
+    return derive(merge(told_apart([_read(Path(path), release) for path in paths])))

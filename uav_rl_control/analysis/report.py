@@ -1,13 +1,12 @@
 """Writes report.html, summary.json and, of a simulated flight, truth.csv."""
 
 import json
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
 from uav_rl_control.analysis.metrics import Summary, compare, headline, summarise
-from uav_rl_control.analysis.model import FlightRecord
+from uav_rl_control.analysis.model import FlightRecord, told_apart
 from uav_rl_control.analysis.page import comparison_page, flight_page
 from uav_rl_control.settings.files import blaming
 
@@ -34,10 +33,7 @@ def announce(record: FlightRecord, out: Path) -> int:
 
 
 def announce_comparison(records: list[FlightRecord], out: Path) -> None:
-    counts = Counter(record.name for record in records)
-    for number, record in enumerate(records, 1):
-        record.name += f" ({number})" * (counts[record.name] > 1)
-    summary = compare([record.name for record in records], list(map(summarise, records)))
+    summary = compare([record.name for record in told_apart(records)], list(map(summarise, records)))
     write_page(out, comparison_page(records, summary), summary)
     for each in summary["flights"]:
         say(f"{each['log']}: {headline(each)}")

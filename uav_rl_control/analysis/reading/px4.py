@@ -67,7 +67,7 @@ FIELDS: dict[str, tuple[str, ...]] = {
 }
 STATE_MESSAGES = tuple(FIELDS)[:7]
 _CAUSE_S = 7.0  # PX4 holds for five seconds before some failsafes
-_FIRST_UTC_US = 1e15  # a receiver with no fix counts from 1970
+FIRST_UTC_US = 1e15  # a receiver with no fix counts from 1970
 
 
 class Table(NamedTuple):
@@ -157,7 +157,7 @@ def _signals(take: _Tables) -> dict[str, Series | None]:
         "px4/landed": take("VehicleLandDetected", "landed"),
         "px4/battery": take("BatteryStatus", "voltage_v"),
         "px4/utc": gps
-        and _converted(gps.where(gps.values[:, 0] > _FIRST_UTC_US), lambda us: 1e-6 * (us[:, :1] - us[:, 1:])),
+        and _converted(gps.where(gps.values[:, 0] > FIRST_UTC_US), lambda us: 1e-6 * (us[:, :1] - us[:, 1:])),
     }
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pyulog import ULog
 
 from uav_rl_control.analysis.model import Event, FlightRecord, Level
-from uav_rl_control.analysis.reading.px4 import FIELDS, Table, clock_message, px4_vehicle
+from uav_rl_control.analysis.reading.px4 import FIELDS, FIRST_UTC_US, Table, clock_message, px4_vehicle
 from uav_rl_control.analysis.ulog import ends_whole, open_ulog
 from uav_rl_control.geometry.arrays import Array, Mask
 from uav_rl_control.settings.schema import InputError
@@ -113,7 +113,17 @@ def ulog_flight(path: Path) -> FlightRecord:
     system = log.initial_parameters.get("MAV_SYS_ID", 1)
     vehicle = px4_vehicle("vehicle" if system == 1 else f"vehicle_{system}", tables)
     vehicle.events += *strays, *_events(log, zero_s, end_s - zero_s)
-    version = ".".join(map(str, (log.get_version_info() or ())[:3]))
-    source = f"ULog, PX4 {version or 'of an unnamed release'} on {log.msg_info_dict.get('ver_hw', 'an unnamed board')}"
+    numbers = {key: value for key, value in log.msg_info_dict.items() if isinstance(value, int)}
+    version = ".".join(map(str, numbers.get("ver_sw_release", 0).to_bytes(12, "big", signed=True)[8:11]))
+    board = log.msg_info_dict.get("ver_hw", "an unnamed board")
+    source = f"ULog, PX4 {'of an unnamed release' if version == '0.0.0' else version} on {board}"
+    start_utc_s = zero_s if zero_s > 1e-6 * FIRST_UTC_US else zero_s + 1e-6 * numbers.get("boot_time_utc_us", 0)
     notes = ["Parts of the file are damaged, and were skipped"] * (log.file_corruption and whole)
-    return FlightRecord(path.name, source, [vehicle] if vehicle.signals else [], notes=notes, whole=whole)
+    return FlightRecord(
+        path.name,
+        source,
+        [vehicle] if vehicle.signals else [],
+        notes=notes,
+        whole=whole,
+        start_utc_s=float(start_utc_s) if start_utc_s > 1e-6 * FIRST_UTC_US else None,
+    )
