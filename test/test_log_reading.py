@@ -50,7 +50,8 @@ def test_every_shared_ulog_agrees_with_an_independent_reading(shared, tmp_path):
 def test_the_shared_bags_agree_with_an_independent_reading(shared, tmp_path):
     summary = report(tmp_path, shared / "logs/humble_bag")
     assert basics(summary) == [pytest.approx(60.8, abs=0.01), pytest.approx(27.01, abs=0.005), None]
-    assert summary["source"] == "rosbag2, PX4 1.16"
+    assert summary["source"] == "rosbag2, PX4 1.16" and summary["fallback_s"] is None
+    assert summary["unchecked"] == ["failsafes", "saturation", "oscillation", "tilt"]
     assert sum("boot time" in each["text"] for each in summary["findings"]) == 2
 
     topics = {}

@@ -29,6 +29,8 @@ def _tracking(vehicle: Vehicle) -> None:
             _keep(vehicle, f"{source}/euler", attitude.time_s, np.column_stack(to_euler(attitude.values)))
     for quantity, error in (("attitude", attitude_error), ("position", lambda wanted, actual: actual - wanted)):
         actual, setpoint = signals.get(f"estimate/{quantity}"), signals.get(f"setpoint/{quantity}")
+        if quantity == "position" and vehicle.kind == "plane":
+            continue  # its setpoint is the waypoint ahead, not where it should be now
         if actual and setpoint and f"control/{quantity}_error" not in signals:
             # At the setpoint's own times: a slowly logged one that was held in between would add an error of its own.
             armed = setpoint.where(vehicle.flag("px4/armed", setpoint.time_s, True))

@@ -42,7 +42,7 @@ FIGURES: dict[str, tuple[str, str, Any]] = {
     "fallback_s": ("Time in fallback", "{:.1f} s", np.max),
     "state_rate_hz": ("Rate of the state", "{:.0f} Hz", np.min),
     "longest_state_gap_ms": ("Longest gap in the state", "{:.0f} ms", np.max),
-    "command_interval_p99_ms": ("Between commands, 99th percentile", "{:.1f} ms", np.max),
+    "command_interval_p99_ms": ("Command interval, p99", "{:.1f} ms", np.max),
 }
 
 
@@ -123,6 +123,7 @@ def vehicle_figures(record: FlightRecord, vehicle: Vehicle) -> Figures:
     span, position, attitude = vehicle.span_s, vehicle.state("position"), vehicle.state("attitude")
     height = vehicle.signals.get("truth/position") or vehicle.signals.get("estimate/position") or position
     fallback = fallback_spans(vehicle, (span or record.span_s)[1])
+    told = vehicle.statuses or "px4/failsafe" in vehicle.signals
     found: Figures = {
         "name": vehicle.name,
         "kind": vehicle.kind,
@@ -130,7 +131,7 @@ def vehicle_figures(record: FlightRecord, vehicle: Vehicle) -> Figures:
         "duration_s": span and round(span[1] - span[0], 4),
         "height_range_m": height and figure(height.values[:, 2], np.ptp),
         "max_tilt_deg": attitude and figure(np.degrees(tilt_rad(attitude.values)), np.max),
-        "fallback_s": round(float(sum(end_s - start_s for start_s, end_s in fallback)), 4),
+        "fallback_s": round(float(sum(end_s - start_s for start_s, end_s in fallback)), 4) if told else None,
     }
     for key, name, reduce in (
         ("least_clearance_m", "truth/clearance", np.min),

@@ -175,6 +175,18 @@ def _near_aircraft(record: FlightRecord) -> Iterator[Event]:
         yield Event(time_s, Level.PROBLEM, "near miss", text)
 
 
+def unchecked(record: FlightRecord) -> list[str]:
+    """What the log lacks the signals to show."""
+    present = {name for each in record.vehicles for name in each.signals}
+    needs = {
+        "failsafes": {"px4/failsafe"},
+        "saturation": {"command/thrust", "command/torque", "command/motors"},
+        "oscillation": {"estimate/rate"},
+        "tilt": {"estimate/attitude", "truth/attitude"},
+    }
+    return [what for what, names in needs.items() if not names & present]
+
+
 def findings(record: FlightRecord) -> list[Event]:
     """In no order."""
     found = [*record.events, *_near_aircraft(record)]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from uav_rl_control.analysis.figures import FIGURES, Figures, flight_figures, vehicle_figures
-from uav_rl_control.analysis.findings import findings
+from uav_rl_control.analysis.findings import findings, unchecked
 from uav_rl_control.analysis.model import Event, FlightRecord, Level
 from uav_rl_control.analysis.stages import mission_window
 from uav_rl_control.flight.status import Phase
@@ -104,6 +104,7 @@ def summarise(record: FlightRecord) -> Summary:
             for each in sorted(listed)
         ],
         "notes": notes,
+        "unchecked": unchecked(record),
         "whole": record.whole,
         **({"alignment": [each._asdict() for each in record.alignment]} if record.alignment else {}),
     }

@@ -17,9 +17,8 @@ from uav_rl_control.analysis.stages import fallback_spans, stages
 
 _POINTS_ON_PAGE, _POINTS_IN_LINE = 270_000, 8000  # eleven bytes each, beside plotly's own 5 MB
 _MOST_SHADES, _MOST_ROWS, _OPEN_OF_A_KIND, _LONGEST_TEXT = 150, 1000, 3, 400
-_LOOKED_FOR = "fallback, failsafe, saturation, oscillation, gap, reset, clock jump or near miss"
 _FALLBACK = "#f3a6a6"
-_SHADES = {"disarmed": "#e4e6e9", "offboard: mission": "#ffffff"}
+_SHADES = {"disarmed": "#e4e6e9", "offboard": "#ffffff", "offboard: mission": "#ffffff"}
 _MORE_SHADES = ("#dcebfa", "#e2f3dc", "#fdf0cf", "#ebe1f6", "#d8f2f0", "#fbe3d3", "#f7e0ee", "#eeeedc")
 
 
@@ -70,10 +69,10 @@ def _findings(summary: Summary, most: int) -> str:
         )
         text = f"{each['log']} was moved by {each['offset_s']:+.3f} s, aligned by {each['by']}: {error}"
         shown.append(_row(("", "<b>alignment</b>", _text(text)), kind="warning" if each["error_s"] is None else "note"))
-    but = ", but for those that the built-in simulator injects" * ("injected" in counts)
-    nothing = f"<p class=quiet>No {_LOOKED_FOR} was found{but}.</p>"
+    nothing = "<p class=quiet>Nothing went wrong that the log shows.</p>"
+    unchecked = f"<p class=quiet>Not checked, for lack of topics: {', '.join(summary['unchecked'])}.</p>"
     more = f"<details><summary>{len(folded)} more</summary>{_table(folded, 'findings')}</details>" * bool(folded)
-    return (_table(shown, "findings") if shown else nothing) + more
+    return (_table(shown, "findings") if shown else nothing) + more + unchecked * bool(summary["unchecked"])
 
 
 def _figures(columns: list[tuple[str, Figures]], ratios: Json | None = None) -> str:
@@ -91,8 +90,9 @@ def _figures(columns: list[tuple[str, Figures]], ratios: Json | None = None) -> 
             if set(cells) != {"–"}:
                 rows.append(_row((name + suffix, *cells)))
     states = [each.get("state") or each["vehicles"][0]["state"] for _, each in columns]
-    rows.append(_row(("Positions and attitudes are", *("true" if each == "truth" else "estimates" for each in states))))
-    return _table(rows, "figures")
+    rows.append(_row(("Poses are", *("true" if each == "truth" else "estimates" for each in states))))
+    half = len(rows) if len(columns) > 1 else (len(rows) + 1) // 2
+    return f"<div class=halves>{_table(rows[:half], 'figures')}{_table(rows[half:], 'figures')}</div>"
 
 
 def _verdict(summary: Summary, name: str = "") -> str:
@@ -188,7 +188,8 @@ def _page(title: str, about: str, opening: str, records: list[FlightRecord], sec
 def flight_page(record: FlightRecord, summary: Summary) -> str:
     figures = _figures([(_text(each["name"]), each) for each in summary["vehicles"]])
     opening = _verdict(summary) + _side_by_side({"Findings": _findings(summary, _MOST_ROWS), "Figures": figures})
-    return _page(summary.get("scenario", record.name), _about(record), opening, [record], SECTIONS)
+    merged = f", merged with {len(record.alignment)} more" * bool(record.alignment)
+    return _page(summary.get("scenario", record.name) + merged, _about(record), opening, [record], SECTIONS)
 
 
 def comparison_page(records: list[FlightRecord], summary: Summary) -> str:

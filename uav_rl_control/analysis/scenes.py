@@ -13,9 +13,9 @@ from uav_rl_control.avoidance.critic import CENTRES, CollisionCritic
 from uav_rl_control.avoidance.obstacles import BOX, CYLINDER, SPHERE, Field, Obstacles
 from uav_rl_control.geometry.arrays import Array, Indices
 
-_PATH_POINTS, _MOST_SOLIDS, _MOST_TRAILS, _AROUND = 12_000, 300, 10, 20
+_PATH_POINTS, _MOST_SOLIDS, _MOST_TRAILS, _FINE_SOLIDS = 12_000, 300, 10, 20
 _SOLID, _TRAIL = "#c9a27e", "#8c6d4f"
-_PASSING_M_S = 0.5
+_PASSING_M_S, _DRAWN_WITHIN_M = 0.5, 12.0
 
 
 def _points(rows: Array, most: int, **style: object) -> Json:
@@ -27,9 +27,9 @@ def _path(rows: Array, most: int, **style: object) -> Json:
     return _points(rows, most, type="scatter3d", **style)
 
 
-def _rings(one: Obstacles) -> Array:
+def _rings(one: Obstacles, sides: int) -> Array:
     """Its surface as rings from bottom to top: ring, point, axis."""
-    around = np.linspace(0, 2 * np.pi, _AROUND + 1)
+    around = np.linspace(0, 2 * np.pi, sides + 1)
     if one.shape == BOX:
         corners = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1], [1, 1]]) * [one.radius_m, one.half_width_m]
         outline = (corners[:, 0] + 1j * corners[:, 1]) * np.exp(1j * one.yaw_rad)
@@ -44,9 +44,9 @@ def _rings(one: Obstacles) -> Array:
 
 
 def _solids(obstacles: list[Obstacles]) -> Json:
-    """One mesh for all, since a browser is slow with hundreds."""
+    """One mesh for all, since a browser is slow with hundreds. The first are drawn finely."""
     vertices, faces, count = [], list[Indices](), 0
-    for rings in map(_rings, obstacles):
+    for rings in (_rings(each, 24 if index < _FINE_SOLIDS else 8) for index, each in enumerate(obstacles)):
         number = count + np.arange(rings[..., 0].size).reshape(rings.shape[:2])
         a, b, c, d = (each.ravel() for each in (number[:-1, :-1], number[:-1, 1:], number[1:, 1:], number[1:, :-1]))
         vertices.append(rings.reshape(-1, 3))
@@ -55,10 +55,7 @@ def _solids(obstacles: list[Obstacles]) -> Json:
     return {
         "type": "mesh3d",
         **dict(zip("xyz", map(packed, np.vstack(vertices).T), strict=True)),
-        **{
-            axis: packed(each, "u4" if count > 65_535 else "u2")
-            for axis, each in zip("ijk", np.hstack(faces), strict=True)
-        },
+        **{axis: packed(each, "u2") for axis, each in zip("ijk", np.hstack(faces), strict=True)},
         "color": _SOLID,
         "flatshading": any(each.shape == BOX for each in obstacles),
         "lighting": {"ambient": 0.6, "diffuse": 0.6, "specular": 0.05, "facenormalsepsilon": 0},
@@ -73,7 +70,8 @@ def _surroundings(record: FlightRecord) -> Iterator[Json]:
         obstacles = field.at(0.0)
         obstacles.position_m[field.moving] = record.moving_obstacles_m[clearance.values.argmin()]
         nearness = np.min([obstacles.surface(point)[0] for point in path[:: len(path) // 200 + 1]], axis=0)
-        yield _solids([obstacles.pick(index) for index in np.argsort(nearness)[:_MOST_SOLIDS]])
+        count = np.clip(np.count_nonzero(nearness < _DRAWN_WITHIN_M), 1, _MOST_SOLIDS)
+        yield _solids([obstacles.pick(index) for index in np.argsort(nearness)[:count]])
         for trail in record.moving_obstacles_m.transpose(1, 0, 2)[:_MOST_TRAILS]:
             yield _path(trail, 600, line={"color": _TRAIL, "dash": "dot"}, showlegend=False, hoverinfo="skip")
     start = (scenario.start_m,) * quad.true
@@ -108,7 +106,7 @@ def _in_space(paths: list[tuple[Subject, Series]], most: int) -> Panel:
         sides = 1.1 * np.maximum(np.ptp(ends, axis=0), 1.0)
         sides[:2] = np.maximum(sides[:2], 0.6 * sides.max())
         for axis, middle, side in zip("xyz", 0.5 * (ends.min(axis=0) + ends.max(axis=0)), sides, strict=True):
-            scene[f"{axis}axis"]["range"] = [middle - side / 2, middle + side / 2]
+            scene[f"{axis}axis"] |= {"range": [middle - side / 2, middle + side / 2], "nticks": 4}
         ratio = (1.0 - 0.1 * sides[2] / sides.max()) * np.maximum(sides / sides.max(), 0.4)
         scene |= {"aspectmode": "manual", "aspectratio": dict(zip("xyz", ratio.tolist(), strict=True))}
     moving = "; moving obstacles at the closest approach" * bool(record.moving_obstacles_m.size)
