@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -53,18 +53,21 @@ def _bags(seed: int, spikes_rad_s: list[float], *laps: int) -> Iterator[list[Pat
         yield paths
 
 
-def _plain_loop(bag: Path) -> None:
-    """Only the topics that a report reads, and nothing is kept."""
+def _plain_loop_s(bag: Path) -> float:
+    """Only the topics that a report reads. Nothing is kept, and opening the bag is not counted."""
     with AnyReader([bag]) as reader:
-        for connection, _, payload in reader.messages(
-            [each for each in reader.connections if wanted(each.topic, each.msgtype)]
-        ):
+        connections, began_s = (
+            [each for each in reader.connections if wanted(each.topic, each.msgtype)],
+            time.perf_counter(),
+        )
+        for connection, _, payload in reader.messages(connections):
             reader.deserialize(payload, connection.msgtype)
+        return time.perf_counter() - began_s
 
 
-def _timed_s(read: Callable[[Path], object], bag: Path) -> float:
+def _read_flight_s(bag: Path) -> float:
     began_s = time.perf_counter()
-    read(bag)
+    read_flight(bag)
     return time.perf_counter() - began_s
 
 
@@ -73,12 +76,10 @@ def _reading(settings: BenchSettings) -> Iterator[Row]:
         count = sum(map(len, read_bag(bag, wanted).topics.values()))
         convert(bag, mcap := bag.with_name("mcap"), "mcap", "storage")
         for case, path in (("sqlite3", bag), ("MCAP, zstd", mcap)):
-            ours, theirs = np.array(
-                [[_timed_s(read, path) for read in (read_flight, _plain_loop)] for _ in range(_REPEATS)]
-            ).T
+            ours, theirs = np.array([(_read_flight_s(path), _plain_loop_s(path)) for _ in range(_REPEATS)]).T
             ratios = theirs / ours
-            yield Row(case, "thousand messages a second, into a flight record", count / float(np.median(ours)) / 1e3)
-            yield Row(case, "thousand messages a second, rosbags loop", count / float(np.median(theirs)) / 1e3)
+            yield Row(case, "million messages a second, into a flight record", count / float(np.median(ours)) / 1e6)
+            yield Row(case, "million messages a second, rosbags loop", count / float(np.median(theirs)) / 1e6)
             ratio = float(np.median(ratios))
             yield Row(case, "times as fast", ratio, f"{ratios.min():.3g} to {ratios.max():.3g}", ">= 4", ratio >= 4)
 
