@@ -1,8 +1,7 @@
-from itertools import combinations
-
 import numpy as np
 import pytest
 
+from uav_rl_control.bench.formation_pilots import least_separation_m
 from uav_rl_control.bench.trial import Trial
 from uav_rl_control.flight.energy import EnergyHold
 from uav_rl_control.flight.status import Phase
@@ -12,10 +11,6 @@ from uav_rl_control.px4.constants import Mode
 from uav_rl_control.settings.airframe import load_airframe
 from uav_rl_control.settings.mission import load_mission
 from uav_rl_control.sim.plane import PlaneModel
-
-
-def least_separation(flight):
-    return min(norm(a - b).min() for a, b in combinations(np.array(flight.path).transpose(1, 0, 2), 2))
 
 
 def share_in_band(flight):
@@ -33,7 +28,7 @@ def share_in_band(flight):
 )
 def test_they_take_off_in_turn_gather_and_hold_the_band(release, route):
     flight = Trial(load_mission("paper_formation"), mission_only=False, release=release).until_phase(Phase.MISSION)
-    assert least_separation(flight) > 12
+    assert least_separation_m(flight) > 12
     flight.forget()
     assert flight.to_the_end().phase is Phase.DONE
     assert flight.sent[f"/follower_1/fmu/in/{route}"]
@@ -70,7 +65,7 @@ def test_followers_join_a_leader_that_px4_flies(mission):
     commander.intended, commander.armed, commander.takeoff_altitude_m = Mode.TAKEOFF, True, 58.0
     flight.until_phase(Phase.MISSION)
     assert not flight.messages("VehicleCommand") and not flight.messages("OffboardControlMode")
-    assert least_separation(flight) > 12
+    assert least_separation_m(flight) > 12
     flight.forget()
     assert flight.to_the_end().phase is Phase.DONE
     assert share_in_band(flight) > 0.9

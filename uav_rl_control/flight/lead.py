@@ -15,6 +15,8 @@ from uav_rl_control.formation.tracks import Track, Vectors
 from uav_rl_control.geometry.arrays import clip
 from uav_rl_control.settings.formation import FormationScenario, Order
 
+_TURNING_S = 4.0
+
 
 class Orders:
     """A scenario's orders, each given once."""
@@ -53,7 +55,7 @@ class Lead:
         self._decided_s = max(self._decided_s + DECISION_S, time_s - 0.1) if leg == self._leg else time_s
         self.decision += 1
         reach_m = self._fence_m - 2 * self._radius_m - self.roster.outermost_m
-        if mission_s is None or abs(own.position_m) > reach_m:
+        if mission_s is None or abs(own.position_m + _TURNING_S * own.velocity_m_s) > reach_m:
             self._circle(own, reach_m)
         elif isinstance(script, str):
             self._centre_m, held = None, 0.0 if self._centre_m is not None else self.roll_rad

@@ -21,7 +21,7 @@ Band = tuple[float, float]
 # Random streams. With a seed in front, no two purposes ever share an episode.
 TRAINING, VALIDATION, TUNING, BENCHMARK = range(1, 5)
 SETTLED_STEPS = 30
-SLOT_COST_PER_M = 0.6
+SLOT_COST_PER_M = 1.0
 _VARIED_STARTS: tuple[Start, ...] = ("join", "hold", "join", "wide", "spaced", "join", "hold")
 _SLOT_SPREAD_RAD, _SLOT_MOVES_PER_S = 0.25, 0.01
 
