@@ -97,11 +97,13 @@ def barrier(
     needed = bound(met.normal, met.clearance_m - gains.margin_m - strayed_m, met.closing_m_s)
     needed -= met.passing_m_s**2 * met.curvature_per_m
     # What comes on too fast to back away from can still be stepped aside from.
-    lean = _MOST_LEAN * met.moving * clip(2 * needed / most - 1, 0.0, 1.0)
+    lean = _MOST_LEAN * met.moving * clip(2 * needed / authority.usual_m_s2[..., None] - 1, 0.0, 1.0)
     normal = unit(met.normal + lean[..., None] * met.tangent)
 
     walls, room_m = _walls(airspace, position_m)
     at_walls = bound(walls, room_m, -dot(walls, velocity_m_s[..., None, :]))
-    at_walls[..., 1] = np.maximum(at_walls[..., 1], -authority.climb_m_s2)  # thrust is a ceiling too
+    # Thrust bounds a climb, and a vehicle that dropped any faster would have too little left to steer with.
+    at_walls[..., 0] = np.maximum(at_walls[..., 0], -authority.usual_m_s2)
+    at_walls[..., 1] = np.maximum(at_walls[..., 1], -authority.climb_m_s2)
     bounds = np.minimum(np.concatenate([needed, at_walls], axis=-1), most)
     return Barrier(np.concatenate([normal, walls], axis=-2), bounds, authority.most_m_s2)

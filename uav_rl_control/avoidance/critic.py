@@ -1,6 +1,7 @@
 """The collision critic: the discounted binary utility of Eq. 10–11, over clearance, closing and passing speed."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -23,8 +24,18 @@ def _basis(value: Array, centres: Array) -> tuple[Array, Array]:
     return bumps / (bumps @ np.ones((len(centres), 1))), offset
 
 
+def haste(closing_m_s: Array, passing_m_s: Array) -> Array:
+    """How many times faster an encounter is than the grid holds. It is looked up slowed down, at the same angle."""
+    return np.maximum(np.hypot(closing_m_s, passing_m_s) / CENTRES[2][-1], 1.0)
+
+
+def _bases(clearance_m: Array, closing_m_s: Array, passing_m_s: Array) -> Iterator[tuple[Array, Array]]:
+    slower = haste(closing_m_s, passing_m_s)
+    return map(_basis, (clearance_m, closing_m_s / slower, passing_m_s / slower), CENTRES)
+
+
 def _features(*inputs: Array) -> Array:
-    (clearance, _), (closing, _), (passing, _) = map(_basis, inputs, CENTRES)
+    (clearance, _), (closing, _), (passing, _) = _bases(*inputs)
     return outer(outer(clearance, closing), passing)
 
 
@@ -45,7 +56,7 @@ class CollisionCritic:
 
     def evaluate(self, *inputs: Array) -> tuple[Array, Array]:
         """L, and its slope along the passing speed."""
-        (clearance, _), (closing, _), (passing, offset) = map(_basis, inputs, CENTRES)
+        (clearance, _), (closing, _), (passing, offset) = _bases(*inputs)
         shares = passing * (outer(clearance, closing) @ self.weights.reshape(*self.weights.shape[:-1], -1, 5))
         risk = shares.sum(axis=-1)
         return risk, (risk * dot(passing, offset) - dot(shares, offset)) / (_WIDTH * CENTRES[2][1])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uav_rl_control.avoidance.obstacles import BOX, CYLINDER, SPHERE, Obstacles
-from uav_rl_control.geometry.arrays import UP, Array, Indices, Mask, dot, norm, unit
+from uav_rl_control.geometry.arrays import UP, Array, Indices, Mask, dot, norm
 
 _TO_THE_RIGHT = np.array([[0.0, 1.0, 0.0], [-1.0, 0.0, 0.0], [0.0, 0.0, 0.0]])  # of a vehicle that faces a surface
 _TIE_BREAK_M_S = 0.02
@@ -24,23 +24,33 @@ class Encounter(NamedTuple):
     curvature_per_m: Array  # how fast passing is sure to turn into receding
     moving: Array
     age_s: Array
+    beside: Mask  # a pole's or a wall's side
+
+    def moved(self, change_m_s: Array) -> "Encounter":
+        """As it would be if the vehicle's velocity were changed by this."""
+        relative = self.passing_m_s[..., None] * self.tangent - self.closing_m_s[..., None] * self.normal
+        closing, passing, tangent = _split(relative + change_m_s[..., None, :], self.normal, self.beside)
+        return self._replace(closing_m_s=closing, passing_m_s=passing, tangent=tangent)
+
+
+def _split(relative_m_s: Array, normal: Array, beside: Mask) -> tuple[Array, Array, Array]:
+    closing = -dot(relative_m_s, normal)
+    passing = relative_m_s + closing[..., None] * normal
+    passing[..., 2] *= ~beside  # climbing along it does not get past it
+    speed = np.maximum(norm(passing), 1e-12)
+    return closing, speed, passing / speed[..., None]
 
 
 def encounter(obstacles: Obstacles, position_m: Array, velocity_m_s: Array, hull_radius_m: float) -> Encounter:
     distance, normal = obstacles.surface(position_m)
-    relative = velocity_m_s[..., None, :] - obstacles.velocity_m_s
-    closing = -dot(relative, normal)
     beside = ((obstacles.shape == CYLINDER) | (obstacles.shape == BOX)) & (normal[..., 2] == 0)
     # Head-on there is no side to pass on, so lean to the right and over.
     tie_break = _TIE_BREAK_M_S * (normal @ _TO_THE_RIGHT + UP - normal * normal[..., 2:])
-    passing = relative + closing[..., None] * normal + tie_break
-    passing[..., 2] *= ~beside  # climbing along a pole or a wall does not get past it
+    closing, passing, tangent = _split(velocity_m_s[..., None, :] - obstacles.velocity_m_s + tie_break, normal, beside)
     rounded = (obstacles.shape == SPHERE) | (beside & (obstacles.shape == CYLINDER))
     curvature = rounded / np.maximum(distance + obstacles.radius_m, 0.1)
     clearance = distance - hull_radius_m
-    return Encounter(
-        clearance, closing, norm(passing), normal, unit(passing), curvature, obstacles.moving, obstacles.age_s
-    )
+    return Encounter(clearance, closing, passing, normal, tangent, curvature, obstacles.moving, obstacles.age_s, beside)
 
 
 def foremost(met: Encounter) -> Mask:

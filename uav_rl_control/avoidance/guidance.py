@@ -18,12 +18,14 @@ OBSERVE_S = 0.04
 _POSITION_GAIN_PER_S, _VELOCITY_GAIN_PER_S = 1.2, 3.5
 _FADE_M = 2.0  # near the goal what stands still gives way, or a goal beside it could never be reached
 _SMOOTHING_S = 0.1  # tracks are noisy
+_MOST_SAY = 1.5  # of the speed
 _DETOUR_M_S, _DETOUR_SAY = 1.5, 0.6  # on a detour the steering gets this share of the speed, so the route always wins
 
 
 class GuidanceGains(NamedTuple):
-    lengthways: float = 0.3  # the share of a push along the route that counts
-    for_moving: float = 1.2
+    lengthways: float = 0.37  # the share of a push along the route that counts
+    for_moving: float = 1.0
+    intent: float = 0.28  # the steering judges a velocity this far on from the present one towards the direct one
     barrier: BarrierGains = BarrierGains()
 
 
@@ -37,7 +39,7 @@ class Guidance:
         batch = velocity_m_s.shape[:-1]
         self.steering, self._vehicle, self._gains = steering, vehicle, gains
         self._urgency = math.sqrt(vehicle.pace)  # the position loop is far enough from the lags to be slowed less
-        self._from_still = self._from_moving = np.zeros((*batch, 3))
+        self._from_still = self._from_moving = self._direct = np.zeros((*batch, 3))
         self._velocity_command = velocity_m_s
         self._obstacles, self._airspace = NOTHING, Airspace()
         self._earlier: tuple[Array, Array] | None = None
@@ -61,7 +63,7 @@ class Guidance:
         self.clearance_m = met.clearance_m.min(axis=-1, initial=self._range_m)
         self._barrier = barrier(met, position_m, velocity_m_s, airspace, self._authority, self._gains.barrier)
         heeded = foremost(met) & (met.clearance_m < SENSING_RANGE_M)
-        push, risk = self.steering.push(met)
+        push, risk = self.steering.push(met.moved(self._gains.intent * (self._direct - velocity_m_s)))
         self.risk = (risk * heeded).max(axis=-1, initial=0.0)
         weights = np.stack([1 - met.moving, self._gains.for_moving * met.moving], axis=-2) * heeded[..., None, :]
         self._from_still, self._from_moving = np.moveaxis(weights @ push, -2, 0)
@@ -96,7 +98,8 @@ class Guidance:
             aside, slowly = self.heading.any(axis=-1, keepdims=True), np.minimum(speed, _DETOUR_M_S)
             direct = np.where(aside, slowly[..., None] * self.heading, direct)
             from_still = np.where(aside, limit_norm(self._from_still, _DETOUR_SAY * slowly), from_still)
-        push, way = from_still + self._from_moving, unit(direct)
+        push, way = limit_norm(from_still + self._from_moving, _MOST_SAY * speed), unit(direct)
+        self._direct = direct
         command = direct + push - (fade * (1 - self._gains.lengthways) * dot(push, way)[..., None]) * way
         command = unit(command) * np.minimum(np.maximum(norm(command), norm(direct)), speed)[..., None]
         self._velocity_command = command + math.exp(-dt_s / _SMOOTHING_S) * (self._velocity_command - command)
@@ -104,7 +107,7 @@ class Guidance:
 
     def guard(self, wanted_m_s2: Array) -> Array:
         """The last stage, for whatever made the acceleration."""
-        wanted = limit_norm(wanted_m_s2, self._authority.most_m_s2)
+        wanted = limit_norm(wanted_m_s2, self._authority.usual_m_s2)
         safe = self._barrier.filter(wanted)
         self.correction_m_s2 = norm(safe - wanted)
         return safe

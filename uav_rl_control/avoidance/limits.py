@@ -7,10 +7,10 @@ import numpy as np
 
 from uav_rl_control.geometry.arrays import GRAVITY_M_S2, Array, clip
 
-MAX_ACCELERATION_M_S2 = 4.0
+USUAL_M_S2, EMERGENCY_M_S2 = 4.0, 6.0  # only the barrier may go past the first, and it never plans to
 _LEAST_M_S2 = 0.5
 _BRAKING_SHARE = 0.8  # the rest is kept for what the model leaves out
-_NOTICING_S = 0.3  # a sensor's period and latency
+_NOTICING_S = 0.25  # a sensor's period and latency
 
 
 class Airspace(NamedTuple):
@@ -20,20 +20,21 @@ class Airspace(NamedTuple):
 
 
 class Authority(NamedTuple):
-    """The acceleration that is to be had: in any direction, and upwards at the same time."""
+    """The acceleration that is to be had: in any direction, in an emergency, and upwards while turning."""
 
     response_s: float
+    usual_m_s2: Array
     most_m_s2: Array
     climb_m_s2: Array
 
     def braking_m_s2(self, normal: Array) -> Array:
         """Along each of K normals."""
         climbing = self.climb_m_s2[..., None] / np.maximum(normal[..., 2], 1e-3)
-        return _BRAKING_SHARE * np.minimum(self.most_m_s2[..., None], climbing)
+        return _BRAKING_SHARE * np.minimum(self.usual_m_s2[..., None], climbing)
 
     def safe_speed_m_s(self, range_m: float) -> Array:
         """The fastest from which it can stop within this range."""
-        braking = _BRAKING_SHARE * self.most_m_s2
+        braking = _BRAKING_SHARE * self.usual_m_s2
         unbraked = braking * (self.response_s + _NOTICING_S)
         return np.sqrt(unbraked**2 + 2 * braking * max(range_m, 0.0)) - unbraked
 
@@ -52,6 +53,6 @@ class Vehicle(NamedTuple):
         spare = np.sqrt(np.maximum(self.lift_m_s2**2 - weight**2, 0.0))
         strength = GRAVITY_M_S2 / weight  # a load weakens every acceleration in proportion
         sideways = np.minimum(_BRAKING_SHARE * spare * strength, GRAVITY_M_S2 * math.tan(self.tilt_rad)) - wind
-        most = clip(sideways, _LEAST_M_S2, MAX_ACCELERATION_M_S2)
-        climb = np.sqrt(np.maximum((self.lift_m_s2 * strength) ** 2 - (most + wind) ** 2, 0.0)) - GRAVITY_M_S2
-        return Authority(self.response_s, np.asarray(most), np.asarray(np.maximum(climb, _LEAST_M_S2)))
+        usual, most = (np.asarray(clip(sideways, _LEAST_M_S2, limit)) for limit in (USUAL_M_S2, EMERGENCY_M_S2))
+        climb = np.sqrt(np.maximum((self.lift_m_s2 * strength) ** 2 - (usual + wind) ** 2, 0.0)) - GRAVITY_M_S2
+        return Authority(self.response_s, usual, most, np.asarray(np.maximum(climb, _LEAST_M_S2)))

@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from uav_rl_control.avoidance.critic import CollisionCritic
+from uav_rl_control.avoidance.critic import CollisionCritic, haste
 from uav_rl_control.avoidance.encounter import Encounter
 from uav_rl_control.geometry.arrays import Array
 
@@ -15,10 +15,10 @@ class Steering(Protocol):
 
 
 class CriticGains(NamedTuple):
-    tolerated_risk: float = 0.23
-    by_risk_m_s: float = 5.0
-    by_slope_m2_s2: float = 10.0
-    outwards: float = 0.4
+    tolerated_risk: float = 0.28
+    by_risk_m_s: float = 6.0
+    by_slope_m2_s2: float = 5.5
+    outwards: float = 0.42
 
 
 class CriticSteering(NamedTuple):
@@ -32,6 +32,6 @@ class CriticSteering(NamedTuple):
         )
         # At right angles to the relative velocity, which turns the vehicle without slowing it.
         closing = np.maximum(met.closing_m_s, 0.0)
-        size /= np.maximum(np.hypot(closing, met.passing_m_s), 1e-6)
+        size *= haste(*met[1:3]) / np.maximum(np.hypot(closing, met.passing_m_s), 1e-6)
         outwards = gains.outwards * size * met.passing_m_s
         return outwards[..., None] * met.normal + (size * closing)[..., None] * met.tangent, risk

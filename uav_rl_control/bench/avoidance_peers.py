@@ -58,19 +58,22 @@ class _Unplanned(Guidance):
 
 
 def _critic(plant: Plant, critic: CollisionCritic, gains: Sequence[float]) -> Guidance:
-    steering = CriticSteering(critic, CriticGains(*gains[2:]))
-    return Guidance(steering, plant.vehicle, plant.state.velocity_m_s, GuidanceGains(gains[0], gains[1]))
+    steering = CriticSteering(critic, CriticGains(*gains[3:]))
+    return Guidance(steering, plant.vehicle, plant.state.velocity_m_s, GuidanceGains(gains[0], gains[1], gains[2]))
 
 
 def _closest_approach(plant: Plant, _: CollisionCritic, gains: Sequence[float]) -> Guidance:
     return Guidance(
-        ClosestApproach(*gains[2:]), plant.vehicle, plant.state.velocity_m_s, GuidanceGains(gains[0], gains[1])
+        ClosestApproach(*gains[3:]),
+        plant.vehicle,
+        plant.state.velocity_m_s,
+        GuidanceGains(gains[0], gains[1], gains[2]),
     )
 
 
 def _potential_field(plant: Plant, _: CollisionCritic, gains: Sequence[float]) -> Guidance:
-    only_the_floor = GuidanceGains(gains[0], gains[1], BarrierGains(margin_m=-100.0))
-    return _Unplanned(PotentialField(*gains[2:]), plant.vehicle, plant.state.velocity_m_s, only_the_floor)
+    only_the_floor = GuidanceGains(gains[0], gains[1], gains[2], BarrierGains(margin_m=-100.0))
+    return _Unplanned(PotentialField(*gains[3:]), plant.vehicle, plant.state.velocity_m_s, only_the_floor)
 
 
 def _barrier_alone(plant: Plant, _: CollisionCritic, gains: Sequence[float]) -> Guidance:
@@ -84,8 +87,8 @@ class Method(NamedTuple):
 
 OURS = "critic"
 METHODS = {
-    OURS: Method(_critic, (*GAINS[:2], *CriticGains())),
-    "potential field": Method(_potential_field, (0.7, 1.5, 4.0, 4.0, 0.5, 0.5)),
+    OURS: Method(_critic, (*GAINS[:3], *CriticGains())),
+    "potential field": Method(_potential_field, (0.7, 1.5, 0.2, 4.0, 4.0, 0.5, 0.5)),
     "barrier alone": Method(_barrier_alone, (1.1, 2.0, 0.2)),
-    "closest approach": Method(_closest_approach, (0.25, 1.2, 1.25, 4.0, 0.14, 10.0)),
+    "closest approach": Method(_closest_approach, (0.42, 1.3, 0.47, 1.29, 3.8, 0.15, 10.0)),
 }

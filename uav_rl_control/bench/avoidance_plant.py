@@ -23,7 +23,7 @@ class FullVehicle:
         self._rig = Rig(airframe, output, position_m, rng, wind=_WIND if burdened else Wind())
         self.state, self.dt_s = self._rig.measure(), self._rig.dt_s
         self._control = QuadrotorControl(airframe, output, self.state, airborne=True)
-        self.vehicle = vehicle_of(airframe, self._control.pace, self._control.response_s)
+        self.vehicle = vehicle_of(airframe, output, self._control.pace, self._control.response_s)
         self._flying = np.ones(len(position_m), dtype=bool)
         self._unloaded_samples = round(_PAYLOAD.at_s / self.dt_s) if burdened else -1
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from uav_rl_control.attitude.pace import pace, response_time_s
+from uav_rl_control.attitude.pace import Output, response_time_s
 from uav_rl_control.attitude.thrust import MAX_THRUST, MAX_TILT_RAD, ThrustCurve
 from uav_rl_control.avoidance.barrier import BarrierGains
 from uav_rl_control.avoidance.critic import CollisionCritic
@@ -26,12 +26,15 @@ LEARNING_IN_FLIGHT_PER_S = 0.2
 _SURE_S = 0.5  # a goal must seem blocked for this long, since tracks are noisy
 _FORGIVING_S = 2.0  # and free again for this long
 _NEAR_M, _TOUCHING_M = 1.0, 0.05
+_GUARDED_TILT_S = 0.13  # under torque a large tilt is slowed, so that a cut link cannot flip the vehicle
 _CALM = np.zeros(3)
 
 
-def vehicle_of(airframe: Quadrotor, pace: float, response_s: float) -> Vehicle:
+def vehicle_of(airframe: Quadrotor, output: Output, pace: float, response_s: float) -> Vehicle:
     lift_m_s2 = float(ThrustCurve(airframe).lift_m_s2(np.array(MAX_THRUST)))
-    return Vehicle(airframe.radius_m, lift_m_s2, MAX_TILT_RAD, response_s, pace)
+    return Vehicle(
+        airframe.radius_m, lift_m_s2, float(MAX_TILT_RAD), response_s + _GUARDED_TILT_S * (output == "torque"), pace
+    )
 
 
 class Lookout:
@@ -39,10 +42,9 @@ class Lookout:
         self._scenario, self._airframe = briefing.mission.scenario, briefing.mission.airframe
         self._critic, self.senses = CollisionCritic.from_model(briefing.mission.model), Senses(briefing)
         self.receivers, self._reach_m = self.senses.receivers, briefing.settings.arrival_radius_m
-        output = "torque" if briefing.output == "torque" else "rates"
-        self._vehicle = vehicle_of(
-            self._airframe, pace(self._airframe, output), 2 * response_time_s(self._airframe, output)
-        )
+        self._output: Output = briefing.output  # type: ignore[assignment]
+        # A guess, until guidance() is told.
+        self._vehicle = vehicle_of(self._airframe, self._output, 1.0, 3 * response_time_s(self._airframe, self._output))
         self._obstacles, self._observed_s, self._asked_s = NOTHING, -math.inf, -math.inf
         self._first_look, self._may_refuse = True, not briefing.mission_only
         self._goal_m = np.full(3, np.inf)
@@ -58,7 +60,7 @@ class Lookout:
 
     def guidance(self, state: State, pace: float, response_s: float) -> Guidance:
         """For a vehicle whose acceleration follows its command response_s later."""
-        self._vehicle, self._first_look = vehicle_of(self._airframe, pace, response_s), True
+        self._vehicle, self._first_look = vehicle_of(self._airframe, self._output, pace, response_s), True
         return Guidance(CriticSteering(self._critic), self._vehicle, state.velocity_m_s)
 
     def safe_speed_m_s(self, wanted_m_s: float) -> float:

@@ -15,6 +15,7 @@ from uav_rl_control.sim.scenes import ABSENT_M, Scenes
 from uav_rl_control.sim.sensors import TRACK_DELAY_S, tracked
 
 ARRIVAL_M = 0.3
+_LAG_S = 0.14
 _AIRSPACE = Airspace(floor_m=0.7)
 
 
@@ -37,18 +38,19 @@ class Scenery(Protocol):
 
 
 class PointMass:
-    """An x500 with its attitude loop reduced to a lag."""
+    """An x500 with its attitude loop reduced to two lags, as slow as it is under torque. Thrust has only the first."""
 
-    vehicle, dt_s = Vehicle(hull_m=0.35, lift_m_s2=15.0, tilt_rad=0.6, response_s=0.13, pace=1.0), OBSERVE_S
+    vehicle, dt_s = Vehicle(hull_m=0.35, lift_m_s2=15.0, tilt_rad=0.6, response_s=0.23, pace=1.0), OBSERVE_S
 
     def __init__(self, position_m: Array) -> None:
-        self.disturbance_m_s2 = self._acceleration = np.zeros_like(position_m)
+        self.disturbance_m_s2 = self._first = self._second = np.zeros_like(position_m)
         self.state = State(position_m, np.zeros_like(position_m), IDENTITY, np.zeros(3))
 
     def advance(self, acceleration_m_s2: Array) -> None:
-        share = -np.expm1(-self.dt_s / self.vehicle.response_s)
-        self._acceleration = self._acceleration + share * (acceleration_m_s2 - self._acceleration)
-        velocity = self.state.velocity_m_s + self._acceleration * self.dt_s
+        share = -np.expm1(-self.dt_s / _LAG_S)
+        self._first = self._first + share * (acceleration_m_s2 - self._first)
+        self._second = self._second + np.maximum(share, UP) * (self._first - self._second)
+        velocity = self.state.velocity_m_s + self._second * self.dt_s
         self.state = self.state._replace(position_m=self.state.position_m + velocity * self.dt_s, velocity_m_s=velocity)
 
 
