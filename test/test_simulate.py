@@ -165,3 +165,14 @@ def test_a_route_that_ends_where_it_starts_is_reached_only_after_its_waypoints(s
 def test_a_figure_eight_is_judged_against_its_path(scenario_file, tmp_path):
     summary = simulate(scenario_file(duration_s=8, figure_eight={"ease_in_s": 3}), tmp_path)
     assert np.ptp(truth(tmp_path, "quad")[1][:, 0]) > 3 and 0 < summary["position_rmse_m"] < 0.2
+
+
+def test_a_launchs_report_needs_only_plotly_beside_what_rosdep_installs(flown, tmp_path):
+    script = f"""
+import sys
+sys.modules.update(dict.fromkeys(["rosbags", "pyulog", "pyarrow", "scipy", "numba", "joblib", "tqdm", "gymnasium"]))
+from uav_rl_control.cli.main import main
+sys.exit(main(["report", {str(flown[1])!r}, "--out", {str(tmp_path)!r}]))
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
+    assert json.loads((tmp_path / "summary.json").read_text()) == flown[2]

@@ -70,12 +70,12 @@ def outcome(replay: Replay) -> Iterator[str]:
     """In lines of text."""
     for each in replay.agreements:
         count = f"{each.reproduced} of {each.sent} commands reproduced"
-        apart = (
+        largest = (
             f"largest difference {each.largest_difference:.2g}"
             if each.largest_difference is not None
             else "none was sent"
         )
-        yield f"{each.vehicle}: {count}; {apart}"
+        yield f"{each.vehicle}: {count}; {largest}"
     recorded = {each.name: each.signals for each in replay.recorded.vehicles}
     for vehicle in replay.replayed.vehicles:
         for name in (each for each in _COMMANDS if each in vehicle.signals and not replay.agreements):

@@ -89,7 +89,7 @@ def _in_space(paths: list[tuple[Subject, Series]], most: int) -> Panel:
         traces.append(_path(path.values, most, name=label(each.label), line={"width": 5, "color": each.colour}))
         sensed = each.vehicle.signals.get("avoidance/clearance_risk_correction")
         if sensed and len(acted := path.at(sensed.time_s[sensed.values[:, 2] > FILTER_ACTS_M_S2])):
-            marker = {"size": 3, "color": ALERT}
+            marker = {"size": 5, "color": ALERT}
             traces.append(_path(acted, most // 4, mode="markers", name="the filter stepped in", marker=marker))
     if record.scenario("quadrotor"):
         traces += _surroundings(record)

@@ -109,12 +109,18 @@ class Bag:
         if not rows:
             return
         count, numbers, times, payloads = len(rows) // 3, rows[::3], rows[1::3], rows[2::3]
+        try:
+            sizes, objects = map(bytes.__len__, payloads), np.empty(count, object)
+            channel_of, time_ns, lengths = (np.fromiter(each, np.int64, count) for each in (numbers, times, sizes))
+        except (TypeError, ValueError, OverflowError):  # a damaged database may hold any type anywhere
+            every = zip(numbers, times, payloads, strict=True)
+            self.add([part for row in every if tuple(map(type, row)) == (int, int, bytes) for part in row], channels)
+            return
         if payloads[0].startswith(ZSTD):
             payloads = [inflated(payload, "zstd") for payload in payloads]
-        objects = np.empty(count, object)
+            lengths[:] = list(map(len, payloads))
         objects[:] = payloads
-        lengths, channel_of = np.fromiter(map(len, payloads), np.int64, count), np.fromiter(numbers, np.int64, count)
-        columns = np.array([np.fromiter(times, np.int64, count), self._count + np.arange(count), lengths])
+        columns = np.array([time_ns, self._count + np.arange(count), lengths])
         self._count += count
         for number in np.unique(channel_of).tolist():
             channel, which = channels[number], np.flatnonzero(channel_of == number)

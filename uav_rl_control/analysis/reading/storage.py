@@ -18,7 +18,7 @@ from uav_rl_control.settings.schema import InputError
 
 ZSTD = b"\x28\xb5\x2f\xfd"
 _SQLITE, _MCAP = b"SQLite format 3\0", b"\x89MCAP0\r\n"
-_ROWS_AT_ONCE, _ROWS_IN_A_PAGE, _BYTES_AT_ONCE = 20_000, 2000, 1 << 21
+_ROWS_AT_ONCE, _ROWS_IN_A_PAGE, _BYTES_AT_ONCE = 10_000, 2000, 1 << 21
 _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK = 3, 4, 5, 6
 _RECORD = struct.Struct("<BQH4xq")  # opcode, length and, if it is a message, its channel and time
 _RECORD_HEAD, _MESSAGE_HEAD = 9, 31
@@ -120,10 +120,9 @@ class Storage:
                 self._add(int(number), Channel(str(name), str(kind), str(definitions.get(kind) or "")))
             rows: Rows = []
             try:
+                numbers = ",".join(map(str, self.channels))
                 cursor = database.execute(
-                    "SELECT topic_id, timestamp, data FROM messages NOT INDEXED "
-                    f"WHERE topic_id IN ({','.join(map(str, self.channels))}) "
-                    "AND typeof(timestamp) = 'integer' AND typeof(data) = 'blob'"
+                    f"SELECT topic_id, timestamp, data FROM messages NOT INDEXED WHERE topic_id IN ({numbers})"
                 )
                 while True:
                     # Unlike fetchmany, this keeps what came before an error.
@@ -136,7 +135,7 @@ class Storage:
                 self.whole = False
             # sqlite fills a torn page with zeros, and they would be read as measurements.
             while rows and torn_bytes > 0:
-                torn_bytes -= len(rows[-1])
+                torn_bytes -= len(rows[-1]) if isinstance(rows[-1], bytes) else 0
                 del rows[-3:]
             yield rows
 
