@@ -11,7 +11,7 @@ from pyulog import ULog
 from uav_rl_control.settings.files import blaming
 from uav_rl_control.settings.schema import InputError
 
-_HEADER_BYTES = 16
+_HEADER_BYTES, _DEFINITIONS_BYTES = 16, 2_000_000
 _SYNC_MESSAGE = b"\x08\x00S" + ULog.SYNC_BYTES
 
 
@@ -22,7 +22,9 @@ def open_ulog(path: Path, topics: Iterable[str] | None = None, header_only: bool
             raise InputError("not a readable ULog: " + ("it does not begin as one" if file.peek(1) else "it is empty"))
         try:
             with contextlib.redirect_stdout(io.StringIO()):  # pyulog prints its complaints
-                return ULog(file, None if topics is None else list(topics), parse_header_only=header_only)
+                # The pyulog that goes with NumPy 1.21 has no option to stop after the header.
+                source = io.BytesIO(file.read(_DEFINITIONS_BYTES)) if header_only else file
+                return ULog(source, None if topics is None else list(topics))
         except Exception as error:  # damage comes out of pyulog as almost any kind of error
             raise InputError(f"not a readable ULog: {error}") from None
 
@@ -38,4 +40,4 @@ def ends_whole(path: Path, log: ULog) -> bool:
 
 def logged_parameters(path: Path) -> dict[str, float]:
     """As they stood when the log began."""
-    return {name: float(value) for name, value in open_ulog(path, header_only=True).initial_parameters.items()}
+    return {name: float(value) for name, value in open_ulog(path, (), header_only=True).initial_parameters.items()}
