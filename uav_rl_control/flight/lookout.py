@@ -40,7 +40,7 @@ def vehicle_of(airframe: Quadrotor, output: Output, pace: float, response_s: flo
 class Lookout:
     def __init__(self, briefing: Briefing) -> None:
         self._scenario, self._airframe = briefing.mission.scenario, briefing.mission.airframe
-        self._critic, self.senses = CollisionCritic.from_model(briefing.mission.model), Senses(briefing)
+        self.critic, self.senses = CollisionCritic.from_model(briefing.mission.model), Senses(briefing)
         self.receivers, self._reach_m = self.senses.receivers, briefing.settings.arrival_radius_m
         self._output: Output = briefing.output  # type: ignore[assignment]
         # A guess, until guidance() is told.
@@ -61,7 +61,7 @@ class Lookout:
     def guidance(self, state: State, pace: float, response_s: float) -> Guidance:
         """For a vehicle whose acceleration follows its command response_s later."""
         self._vehicle, self._first_look = vehicle_of(self._airframe, self._output, pace, response_s), True
-        return Guidance(CriticSteering(self._critic), self._vehicle, state.velocity_m_s)
+        return Guidance(CriticSteering(self.critic), self._vehicle, state.velocity_m_s)
 
     def safe_speed_m_s(self, wanted_m_s: float) -> float:
         """In calm air. The guidance slows further as wind and load use up its thrust."""
@@ -91,7 +91,7 @@ class Lookout:
         guidance.observe(near, position, velocity, Airspace(floor_m, ceiling_m, fence_m))
         if self._scenario.learn_in_flight:
             guidance.teach(
-                self._critic, position, velocity, min(step_s, 4 * OBSERVE_S), LEARNING_IN_FLIGHT_PER_S, np.array(True)
+                self.critic, position, velocity, min(step_s, 4 * OBSERVE_S), LEARNING_IN_FLIGHT_PER_S, np.array(True)
             )
 
     def objection(self, guidance: Guidance, state: State, goal_m: Array, now_s: float) -> str | None:

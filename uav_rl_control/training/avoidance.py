@@ -22,7 +22,7 @@ from uav_rl_control.training.progress import Progress, silent
 
 _FIRST_RATE_PER_S, _LAST_RATE_PER_S = 1.0, 0.05
 _EPISODE_S = 12.0  # whoever is still flying by then is stuck, and would fill the batch with one state
-_CHECKS, _CHECK_SCENES = 8, 200
+_CHECKS, _FEWEST_CHECKED, _MOST_CHECKED = 7, 30, 200
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def fly(
     )
 
 
-def score(critic: CollisionCritic, seed: int, scenes: int = _CHECK_SCENES) -> dict[str, float]:
+def score(critic: CollisionCritic, seed: int, scenes: int) -> dict[str, float]:
     """On the same scenes each time, none of which is learned from."""
     rng = Stream.CHECKING.rng(seed)
     outcome = fly(critic, mixed_scenes(rng, scenes), rng)
@@ -75,7 +75,7 @@ def train(settings: AvoidanceTraining, progress: Progress = silent) -> Model:
             rate = _FIRST_RATE_PER_S * (_LAST_RATE_PER_S / _FIRST_RATE_PER_S) ** (done / settings.episodes)
             fly(untrained, mixed_scenes(rng, count), rng, critic, rate, _EPISODE_S)
             done += count
-        scores = score(critic, settings.seed)
+        scores = score(critic, settings.seed, min(max(settings.episodes, _FEWEST_CHECKED), _MOST_CHECKED))
         curve.append([done, scores["arrived"], scores["median_clearance_m"]])
         progress(done / settings.episodes, f"median clearance {scores['median_clearance_m']:.2f} m")
     about = {
