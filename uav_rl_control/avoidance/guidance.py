@@ -23,9 +23,9 @@ _DETOUR_M_S, _DETOUR_SAY = 1.5, 0.6  # on a detour the steering gets this share 
 
 
 class GuidanceGains(NamedTuple):
-    lengthways: float = 0.37  # the share of a push along the route that counts
-    for_moving: float = 1.0
-    intent: float = 0.28  # the steering judges a velocity this far on from the present one towards the direct one
+    lengthways: float = 0.349  # the share of a push along the route that counts
+    for_moving: float = 1.29
+    intent: float = 0.399  # the steering judges a velocity this far on from the commanded one towards the direct one
     barrier: BarrierGains = BarrierGains()
 
 
@@ -63,7 +63,9 @@ class Guidance:
         self.clearance_m = met.clearance_m.min(axis=-1, initial=self._range_m)
         self._barrier = barrier(met, position_m, velocity_m_s, airspace, self._authority, self._gains.barrier)
         heeded = foremost(met) & (met.clearance_m < SENSING_RANGE_M)
-        push, risk = self.steering.push(met.moved(self._gains.intent * (self._direct - velocity_m_s)))
+        # It judges the course that is commanded, not the one flown: through the vehicle's lag the loop would ring.
+        course = self._velocity_command + self._gains.intent * (self._direct - self._velocity_command)
+        push, risk = self.steering.push(met.moved(course - velocity_m_s))
         self.risk = (risk * heeded).max(axis=-1, initial=0.0)
         weights = np.stack([1 - met.moving, self._gains.for_moving * met.moving], axis=-2) * heeded[..., None, :]
         self._from_still, self._from_moving = np.moveaxis(weights @ push, -2, 0)

@@ -15,10 +15,10 @@ class Steering(Protocol):
 
 
 class CriticGains(NamedTuple):
-    tolerated_risk: float = 0.28
-    by_risk_m_s: float = 6.0
-    by_slope_m2_s2: float = 5.5
-    outwards: float = 0.42
+    tolerated_risk: float = 0.314
+    by_risk_m_s: float = 6.82
+    by_slope_m2_s2: float = 3.99
+    outwards: float = 0.252
 
 
 class CriticSteering(NamedTuple):

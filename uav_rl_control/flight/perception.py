@@ -67,7 +67,7 @@ class Perception:
         self.trigger = next(iter(self._lidars), self._own)
         self._mounts: dict[str, Transform] = {}
         self._fixes: dict[Topic, Fix | None] = {}
-        self._told_s = -math.inf
+        self._told_s = self._complained_s = -math.inf
         self.complaints: dict[str, str] = {}
 
     def step(self, now_ns: int, inbox: Sequence[Packet]) -> list[Packet]:
@@ -88,7 +88,9 @@ class Perception:
         if self._positions and not 0 <= now_s - self._told_s < _NEIGHBOURS_S:
             self._told_s = now_s
             packets += self._neighbours(now_s)
-        if self.complaints != before:
+        # Said again each second, since a pilot that has no state yet takes nothing in.
+        if self.complaints != before or (self.complaints and not 0 <= now_s - self._complained_s < 1):
+            self._complained_s = now_s
             packets.append((self._topics.perception_status, pack_json(self.complaints)))
         return packets
 

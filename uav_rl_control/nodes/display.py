@@ -88,8 +88,8 @@ class Display:
     def _scene(self, everything: bool) -> MarkerArray:
         shown = range(len(self._obstacles)) if everything else self._field.moving.tolist()
         markers = [obstacle_marker(index, self._obstacles[index], self._obstacles_m[index]) for index in shown]
-        if goal := getattr(self._scenario, "goal_m", None):
-            markers.append(goal_marker(np.array(goal)))
+        route = getattr(self._scenario, "route_m", ())
+        markers += (goal_marker(index, np.array(place)) for index, place in enumerate(route))
         markers += (
             ring_marker(index, self._leader_m, radius)
             for index, radius in enumerate(getattr(self._scenario, "band_m", ()))

@@ -45,8 +45,8 @@ def obstacle_marker(number: int, obstacle: Obstacle, position_m: Array) -> Marke
     return marker
 
 
-def goal_marker(position_m: Array) -> Marker:
-    return _marker("goal", 0, Marker.SPHERE, position_m, (0.3, 0.3, 0.3), _GREEN)
+def goal_marker(number: int, position_m: Array) -> Marker:
+    return _marker("goal", number, Marker.SPHERE, position_m, (0.3, 0.3, 0.3), _GREEN)
 
 
 def ring_marker(number: int, centre_m: Array, radius_m: float) -> Marker:

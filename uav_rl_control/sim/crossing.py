@@ -1,5 +1,6 @@
 """Flies a batch of vehicles under guidance, each to its goal, and keeps the score."""
 
+from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
@@ -78,6 +79,7 @@ class Outcome(NamedTuple):
     path_ratio: Array
     time_s: Array
     top_speed_m_s: Array
+    jerk_m_s3: Array  # rms: over g, the rate at which a quadrotor has to tilt
 
     @property
     def collided(self) -> Mask:
@@ -86,9 +88,6 @@ class Outcome(NamedTuple):
     @property
     def failed(self) -> Mask:
         return self.collided | ~self.arrived
-
-    def pick(self, index: slice) -> "Outcome":
-        return Outcome(*(each[index] for each in self))  # type: ignore[arg-type]
 
 
 def cross(
@@ -102,7 +101,8 @@ def cross(
 ) -> Outcome:
     position, hull_m = plant.state.position_m, plant.vehicle.hull_m
     straight_m, flying = norm(goal_m - position), np.ones(len(goal_m), dtype=bool)
-    path_m, time_s, top_m_s = np.zeros((3, len(goal_m)))
+    path_m, time_s, top_m_s, jerks = np.zeros((4, len(goal_m)))
+    velocities = deque([plant.state.velocity_m_s] * 3, maxlen=3)
     least_m, lowest_m = np.full((2, len(goal_m)), np.inf)
     for step in range(round(limit_s / plant.dt_s)):
         state = plant.state
@@ -111,6 +111,8 @@ def cross(
             least_m = np.where(flying, np.minimum(least_m, distance_m - hull_m), least_m)
             lowest_m = np.where(flying, np.minimum(lowest_m, state.position_m @ UP), lowest_m)
             top_m_s = np.maximum(top_m_s, norm(state.velocity_m_s))
+            velocities.append(state.velocity_m_s)
+            jerks += flying * norm((velocities[0] - 2 * velocities[1] + velocities[2]) * (1 - UP)) ** 2 / OBSERVE_S**3
             guidance.equip(plant.disturbance_m_s2, SENSING_RANGE_M)
             guidance.observe(seen, state.position_m, state.velocity_m_s, _AIRSPACE)
             on_look(state, flying)
@@ -124,4 +126,4 @@ def cross(
             break
         guidance.plan(position, goal_m, plant.dt_s)
         plant.advance(guidance.acceleration(to_goal, state.velocity_m_s, speed_m_s, plant.dt_s))
-    return Outcome(~flying, least_m, lowest_m < hull_m, path_m / straight_m, time_s, top_m_s)
+    return Outcome(~flying, least_m, lowest_m < hull_m, path_m / straight_m, time_s, top_m_s, np.sqrt(jerks / time_s))

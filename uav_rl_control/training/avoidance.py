@@ -22,7 +22,7 @@ from uav_rl_control.training.progress import Progress, silent
 
 _FIRST_RATE_PER_S, _LAST_RATE_PER_S = 1.0, 0.05
 _EPISODE_S = 12.0  # whoever is still flying by then is stuck, and would fill the batch with one state
-_CHECKS, _FEWEST_CHECKED, _MOST_CHECKED = 7, 30, 200
+_CHECKS, _FEWEST_CHECKED, _MOST_CHECKED = 6, 30, 200
 
 
 @dataclass(frozen=True)
