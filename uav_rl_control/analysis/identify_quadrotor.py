@@ -184,8 +184,8 @@ def identify_quadrotor(log: Log, settings: IdentifySettings) -> Entries:
     sound = [fit.sound and moved[axis] >= _LEAST_MOTION_RAD_S2[axis] for axis, fit in enumerate(fits)]
     for axis in range(2):
         if not sound[axis]:
-            cause = f"too little motion in {_AXES[axis]} that the torque explains ({moved[axis]:.2f} rad/s² rms; its fit is {fits[axis]})"
-            raise InputError(f"{cause}; {_REMEDY}")
+            measured = f"{moved[axis]:.2f} rad/s² rms; its fit is {fits[axis]}"
+            raise InputError(f"too little motion in {_AXES[axis]} that the torque explains ({measured}); {_REMEDY}")
 
     scales, qualities = [fit.gains[0] for fit in fits], [f"{name} {fit}" for name, fit in zip(_AXES, fits, strict=True)]
     if not sound[2]:

@@ -71,7 +71,8 @@ class Backstepping(AttitudeLaw):
         # and the weights would drift.
         mean_rate = rate_rad_s - 0.5 * dt_s * slope_rad_s2
         inputs = np.empty((2, 4, *error.shape))
-        inputs[:, 0] = error / gains.critic_attitude_rad, rate_error / gains.critic_rate_rad_s
+        judged = AXIS_WEIGHT * error  # yaw is held less tightly
+        inputs[:, 0] = judged / gains.critic_attitude_rad, rate_error / gains.critic_rate_rad_s
         jerk = (preview - demand) / drive.preview_s
         inputs[:, 1] = preview / gains.first_acceleration_rad_s2, jerk / gains.first_jerk_rad_s3
         inputs[:, 2] = demand / gains.second_acceleration_rad_s2, mean_rate / gains.second_rate_rad_s
@@ -80,10 +81,11 @@ class Backstepping(AttitudeLaw):
         for_critic, for_rate, for_acceleration, for_preview = features(*inputs)
 
         network_step_s = step_s * learning
-        self._learn_utility(for_critic, dt_s, network_step_s)
-        self._effectiveness.learn(
-            slope_rad_s2, drive.mean_rad_s2, self._asked, step_s, gains.effectiveness_learning_per_s, not learning
-        )
+        self._learn_utility(judged, for_critic, dt_s, network_step_s)
+        self._effectiveness.observe(slope_rad_s2, drive.mean_rad_s2, self._asked, dt_s)
+        # Backing off from ringing only lowers the gain, so it goes on when frozen or saturated.
+        following_per_s = gains.effectiveness_learning_per_s
+        self._effectiveness.learn(following_per_s * network_step_s, (following_per_s > 0) * self.trusted_s)
         self._asked, self.effectiveness = demand, self._effectiveness.ratio
         unexplained = slope_rad_s2 - self.effectiveness * drive.mean_rad_s2
         self._learn_actors(for_rate, for_acceleration, unexplained, step_s, network_step_s)
@@ -104,9 +106,9 @@ class Backstepping(AttitudeLaw):
         wanted = preview - speed * feedback - gains.acceleration_share * AXIS_WEIGHT * coming - coming_disturbance
         return wanted / self.effectiveness, coming_rate_error
 
-    def _learn_utility(self, basis: Array, dt_s: float, step_s: Array) -> None:
+    def _learn_utility(self, error: Array, basis: Array, dt_s: float, step_s: Array) -> None:
         """Eq. 10–14: a temporal-difference estimate of the long-term signed utility L."""
-        gains, error, earlier = self.gains, self.attitude_error_rad, self._critic_basis
+        gains, earlier = self.gains, self._critic_basis
         discount = np.exp(-dt_s * self.pace / gains.utility_horizon_s)
         utility = np.sign(error) * (np.abs(error) > gains.utility_threshold_rad)
         surprise = (1 - discount) * utility + discount * dot(self._critic, basis) - dot(self._critic, earlier)

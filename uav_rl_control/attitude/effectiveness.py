@@ -7,6 +7,7 @@ from uav_rl_control.geometry.arrays import Array, clip
 LIMITS = (0.4, 3.0)
 _SMOOTH_S, _SLOW_S, _POWER_S = 0.015, 0.12, 0.25
 _QUIET_RAD2_S4 = 0.3  # with less excitation than this, learning slows down
+_OWN_MOTION = 5.0  # times the power that was asked for
 _RINGING_RAD2_S4, _RINGING_SHARE, _BACK_OFF_PER_S = 0.3, 0.1, 8.0
 
 
@@ -18,20 +19,13 @@ class Effectiveness:
     """
 
     def __init__(self, zeros: Array, pace: float) -> None:
-        self.ratio, self._quiet = zeros + 1, _QUIET_RAD2_S4 * pace**3
-        self._smooth = self._slow = np.array([zeros] * 3)
-        self._powers = np.array([zeros] * 3)
+        self.ratio, self._pace, self._quiet = zeros + 1, pace, _QUIET_RAD2_S4 * pace**3
+        self._smooth = self._slow = self._powers = np.array([zeros] * 3)
+        self._following = self._ringing = zeros
 
-    def learn(
-        self,
-        measured: Array,
-        commanded: Array,
-        asked: Array,
-        step_s: Array,
-        learning_per_s: Array | float,
-        frozen: bool,
-    ) -> None:
-        """Three angular accelerations over the last sample. Even when frozen, it backs off from ringing."""
+    def observe(self, measured: Array, commanded: Array, asked: Array, dt_s: float) -> None:
+        """Three angular accelerations over the last sample."""
+        step_s = min(dt_s * self._pace, _SLOW_S / 4)
         self._smooth = self._smooth + step_s / (step_s + _SMOOTH_S) * (
             np.array([measured, commanded, asked]) - self._smooth
         )
@@ -44,9 +38,11 @@ class Effectiveness:
             np.array([demand, expected * expected, excess * expected]) - self._powers
         )
         mean_demand, activity, surplus = self._powers
-        following = excess * asked / (self._quiet + np.maximum(mean_demand, 0.5 * demand) + 0.25 * activity)
-        ringing = np.maximum((surplus - _RINGING_RAD2_S4) / (activity + _RINGING_RAD2_S4) - _RINGING_SHARE, 0.0)
-        change = learning_per_s * following * (not frozen) + (learning_per_s > 0) * _BACK_OFF_PER_S * np.minimum(
-            ringing, 1.0
-        )
-        self.ratio = clip(self.ratio * (1 + step_s * change), *LIMITS)
+        scale = self._quiet + np.maximum(mean_demand, 0.5 * demand)
+        # When most of the motion is the loop's own, what little was asked for tells nothing.
+        self._following = clip(excess * asked / scale, -1.0, 1.0) / (1 + (activity / (_OWN_MOTION * scale)) ** 2)
+        self._ringing = clip((surplus - _RINGING_RAD2_S4) / (activity + _RINGING_RAD2_S4) - _RINGING_SHARE, 0.0, 1.0)
+
+    def learn(self, following_step: Array, ringing_s: Array) -> None:
+        change = following_step * self._following + _BACK_OFF_PER_S * ringing_s * self._ringing
+        self.ratio = clip(self.ratio * (1 + change), *LIMITS)

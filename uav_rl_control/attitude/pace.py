@@ -7,12 +7,12 @@ from uav_rl_control.settings.airframe import Quadrotor
 Output = Literal["torque", "rates", "attitude"]
 GYRO_LAG_S = 0.004  # PX4's 40 Hz filter
 SAMPLE_S = 0.01
-_TUNED_LOOP_S = 0.04  # the x500's, at 100 Hz
+_TUNED_LOOP_S = 0.045  # the x500's, at 100 Hz
 
 
 def attitude_pace(airframe: Quadrotor, sample_s: float) -> float:
     """How fast the attitude loop may run, as a share of the x500's, for the same phase margin."""
-    return min(1.0, _TUNED_LOOP_S / (GYRO_LAG_S + airframe.delay_s + airframe.motor_lag_s + sample_s / 2))
+    return min(1.0, _TUNED_LOOP_S / (GYRO_LAG_S + airframe.delay_s + airframe.motor_lag_s + sample_s))
 
 
 def response_time_s(airframe: Quadrotor, output: Output) -> float:

@@ -7,12 +7,12 @@ from uav_rl_control.avoidance.critic import DANGER_M
 from uav_rl_control.avoidance.guidance import Guidance
 from uav_rl_control.flight.quadrotor_control import QuadrotorControl
 from uav_rl_control.flight.stream import Stream
-from uav_rl_control.geometry.arrays import UP, Array, limit_norm, norm, unit
+from uav_rl_control.geometry.arrays import UP, Array, dot, limit_norm, norm, unit
 from uav_rl_control.geometry.rotations import body_up, heading_rad
 from uav_rl_control.px4.estimate import State
 from uav_rl_control.settings.scenario import FigureEight
 
-_UNCHANGED_M_S2 = 1e-3
+_UNCHANGED_M_S2, _SPEED_LIMIT_PER_S = 1e-3, 2.0
 
 
 class Steering:
@@ -71,6 +71,9 @@ class Steering:
             target._replace(position_m=self.target_m), state.position_m, velocity * UP, control.response_s, 1.5
         )
         wanted = control.thrust_loop.leaning(stream.up, velocity) + climb
+        # A tilt that is held gathers speed, and the barrier can only stop what is slow enough for its sensors.
+        room = _SPEED_LIMIT_PER_S * control.pace * (self._safe_speed_m_s - norm(velocity))
+        wanted = wanted - unit(velocity) * max(float(dot(wanted, unit(velocity)) - room), 0.0)
         # The barrier works within a smaller acceleration than a user may ask for in the open.
         gentle = limit_norm(wanted, MAX_ACCELERATION_M_S2)
         safe = self.guidance.guard(gentle)

@@ -23,8 +23,10 @@ _TUNING_STREAM = 1  # evaluation draws from stream 0
 _REACH = np.log(30.0)
 _TETHER = 0.002  # keeps a gain that the cases say nothing about from wandering
 _NOMINAL = Conditions(X500, scored_from_s=2.0, event_s=3.0, duration_s=9.0)
-# A controller may not shake the motors much more than PX4's does, nor ring on a link that is 10 ms late.
+# A controller may not shake the motors much more than PX4's does, nor ring on a late or a slow link.
 _LATE = Conditions(X500, AutopilotLink(delay_ms=22), scored_from_s=1.0, event_s=1.0, duration_s=5.0)
+_SLUGGISH = dataclasses.replace(X500, motor_lag_s=0.045, delay_s=0.026)
+_SLOW = Conditions(_SLUGGISH, AutopilotLink(rate_hz=50, delay_ms=26), scored_from_s=1.0, event_s=1.0, duration_s=8.0)
 _CALM_CASES = [Case(PAYLOAD, inertia_scale=scale) for scale in (1.0, 0.5, 2.0)]
 _LATE_CASES = [Case(PAYLOAD), Case(PAYLOAD, inertia_scale=0.75)]
 _CALM_SHAKE_RAD_S2, _LATE_SHAKE_RAD_S2 = 0.4, 0.8
@@ -76,10 +78,10 @@ def cost(variant: Variant, gains: Mapping[str, Array], output: Output, generatio
     more = {"seed": (_TUNING_STREAM, generation), "candidates": CANDIDATES}
     nominal = variant.fly(gains, output, [*CASES.values()] * 2 + _CALM_CASES, _NOMINAL, **more)
     late = variant.fly(gains, output, _LATE_CASES, _LATE, **more)
+    slow = variant.fly(gains, output, _CALM_CASES, _SLOW, **more)
     scored, calm = 2 * len(CASES), [_CALM_SHAKE_RAD_S2 * max(1, each.inertia_scale**-1.5) for each in _CALM_CASES]
-    shakes = np.column_stack(
-        [nominal.final_shake_rad_s2[:, scored:] / calm, late.final_shake_rad_s2 / _LATE_SHAKE_RAD_S2]
-    )
+    still = nominal.final_shake_rad_s2[:, scored:], slow.final_shake_rad_s2
+    shakes = np.column_stack([*(each / calm for each in still), late.final_shake_rad_s2 / _LATE_SHAKE_RAD_S2])
     return np.log(nominal.rmse_deg[:, :scored]).mean(axis=1) + np.maximum(np.log(shakes), 0.0).sum(axis=1)
 
 
