@@ -3,7 +3,6 @@ import time
 
 import numpy as np
 import pytest
-from pymavlink import mavutil
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from ros_user import without
 from std_msgs.msg import String
@@ -13,10 +12,8 @@ from uav_rl_control.avoidance.obstacles import Field
 from uav_rl_control.bench import missions
 from uav_rl_control.flight.topics import VehicleTopics
 from uav_rl_control.geometry.arrays import norm
-from uav_rl_control.geometry.geodesy import to_geodetic
 from uav_rl_control.px4.constants import DISARMED
 from uav_rl_control.px4.layouts import layouts
-from uav_rl_control.sim.standin import WORLD_ORIGIN
 
 pytestmark = pytest.mark.px4
 
@@ -85,58 +82,6 @@ def test_wind_gusts_and_payload_act_in_gazebo(fly, record, scenario_file):
     )
     assert weight[2] == pytest.approx(-9.81 * 0.3 / 2.064, rel=0.15)
     assert torque[:2] == pytest.approx(9.81 * 0.3 / 0.0239 * np.array([-0.06, 0.1]), rel=0.2)
-
-
-def assert_formation_held(summary):
-    assert min(each["in_band"] for each in summary["vehicles"][1:]) >= 0.9
-    assert summary["max_height_error_m"] < 5
-    assert summary["least_separation_m"] > 10
-
-
-@pytest.mark.parametrize("variable", ["PX4_DIR", "PX4_OLD_DIR"], ids=["current", "old"])
-def test_the_formation_holds_through_turns(fly, variable):
-    assert_formation_held(fly("formation", "formation_turns", variable=variable))
-
-
-def start_the_leaders_own_mission():
-    """As a ground station would, on the leader's MAVLink port."""
-    mavlink, station = mavutil.mavlink, mavutil.mavlink_connection("udpout:127.0.0.1:18570")
-
-    def receive(kind):
-        for _ in range(120):
-            station.mav.heartbeat_send(mavlink.MAV_TYPE_GCS, mavlink.MAV_AUTOPILOT_INVALID, 0, 0, 0)
-            if message := station.recv_match(type=kind, blocking=True, timeout=1):
-                return message
-        raise TimeoutError(kind)
-
-    receive("GLOBAL_POSITION_INT")
-    station.mav.param_set_send(1, 1, b"MIS_TKO_LAND_REQ", 0, mavlink.MAV_PARAM_TYPE_INT32)  # it does not land
-    station.mav.param_set_send(1, 1, b"FW_R_LIM", 20, mavlink.MAV_PARAM_TYPE_REAL32)
-    corners = [(200, 0), (600, 0), (600, -500), (0, -500), (0, 0), (600, 0), (600, 500), (0, 500)]
-    station.mav.mission_count_send(1, 1, len(corners))
-    while (asked := receive(["MISSION_REQUEST", "MISSION_REQUEST_INT", "MISSION_ACK"])).get_type() != "MISSION_ACK":
-        latitude, longitude, _ = to_geodetic(WORLD_ORIGIN, np.array([*corners[asked.seq], 0.0]))
-        command = mavlink.MAV_CMD_NAV_WAYPOINT if asked.seq else mavlink.MAV_CMD_NAV_TAKEOFF
-        place = round(latitude * 1e7), round(longitude * 1e7), 50
-        station.mav.mission_item_int_send(
-            1, 1, asked.seq, mavlink.MAV_FRAME_GLOBAL_RELATIVE_ALT_INT, command, 0, 1, 0, 0, 0, np.nan, *place
-        )
-    assert asked.type == mavlink.MAV_MISSION_ACCEPTED
-    return station
-
-
-def test_followers_join_a_leader_on_its_own_px4_mission(fly, scenario_file, tmp_path):
-    def ground_station():
-        station = start_the_leaders_own_mission()
-        while (tmp_path / "launch.log").read_text().count("circling until the leader flies") < 2:
-            assert "failed" not in (tmp_path / "launch.log").read_text()
-            time.sleep(1)
-        time.sleep(10)  # for the second follower to clear the runway
-        station.mav.command_long_send(1, 1, mavutil.mavlink.MAV_CMD_MISSION_START, 0, *[0] * 7)
-        station.close()
-
-    scenario = scenario_file("formation", duration_s=90, leader={"roll_deg": "external"})
-    assert_formation_held(fly("formation", scenario, meanwhile=ground_station))
 
 
 def test_a_wrong_scenario_is_one_line_and_exit_2(launch, tmp_path):

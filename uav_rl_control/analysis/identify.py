@@ -2,15 +2,21 @@
 
 import dataclasses
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from uav_rl_control.analysis.model import Vehicle
 from uav_rl_control.analysis.record import is_ulog, read_flight
 from uav_rl_control.analysis.ulog import open_ulog
+from uav_rl_control.geometry.arrays import Array
 from uav_rl_control.settings.airframe import AIRFRAME_KINDS
 from uav_rl_control.settings.files import parse_kind
 from uav_rl_control.settings.schema import InputError
+
+_BLOCKS, _LEAST_EXPLAINED, _MOST_ERROR = 10, 0.7, 0.1
 
 
 class Log(NamedTuple):
@@ -28,6 +34,30 @@ class Entry(NamedTuple):
 
 
 Entries = dict[str, Entry]
+
+
+class Fit(NamedTuple):
+    gains: Array
+    explained: float  # the share of the variance
+    error: float  # standard error of the first gain, as a share of it
+
+    @property
+    def sound(self) -> bool:
+        return bool(self.gains[0] > 0 and self.explained >= _LEAST_EXPLAINED and self.error <= _MOST_ERROR)
+
+    def __str__(self) -> str:
+        return f"±{self.error:.0%}, {max(self.explained, 0):.0%} explained"
+
+
+def fit(measured: Array, causes: Sequence[Array]) -> Fit:
+    """Neighbouring samples are alike, so the error comes from how whole blocks of them disagree."""
+    design = np.column_stack(causes)
+    inverse = np.linalg.pinv(design.T @ design)
+    gains = inverse @ (design.T @ measured)
+    left = measured - design @ gains
+    pulls = [each.sum() for each in np.array_split((design @ inverse[0]) * left, _BLOCKS)]
+    error = np.linalg.norm(pulls) / max(abs(gains[0]), 1e-12)
+    return Fit(gains, float(1 - left @ left / max(measured @ measured, 1e-12)), float(error))
 
 
 def read_log(path: Path) -> Log:

@@ -5,8 +5,7 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage, optimize, signal
 
-from uav_rl_control.analysis.identify import Entries, Entry, Log
-from uav_rl_control.analysis.identify_quadrotor import _fit as fit
+from uav_rl_control.analysis.identify import Entries, Entry, Log, fit
 from uav_rl_control.analysis.model import Series
 from uav_rl_control.analysis.ulog import open_ulog
 from uav_rl_control.geometry.arrays import GRAVITY_M_S2, Array, Mask

@@ -1,13 +1,11 @@
 """Fits a quadrotor's hover thrust, torque scales, lags and delay to an ordinary flight log."""
 
-from collections.abc import Sequence
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 from scipy import signal
 
-from uav_rl_control.analysis.identify import Entries, Entry, Log
+from uav_rl_control.analysis.identify import Entries, Entry, Fit, Log, fit
 from uav_rl_control.analysis.model import Series
 from uav_rl_control.attitude.pace import GYRO_LAG_S
 from uav_rl_control.geometry.arrays import GRAVITY_M_S2, UP, Array, Indices, Mask, dot
@@ -20,8 +18,7 @@ _SHORTEST_S, _LONGEST_S = 5.0, 120.0  # of a longer flight, the liveliest second
 _BAND = signal.butter(2, [0.7, 8.0], "bandpass", fs=1 / _STEP_S, output="sos")
 _SLOW = signal.butter(2, 1.0, fs=1 / _STEP_S, output="sos")
 _DELAYS, _LAGS_S = range(4), np.geomspace(0.006, 0.2, 26)  # in steps, and seconds
-_LEAST_MOTION_RAD_S2, _LEAST_EXPLAINED, _MOST_ERROR = np.array([1.0, 1.0, 0.15]), 0.7, 0.1
-_BLOCKS = 10
+_LEAST_MOTION_RAD_S2 = (1.0, 1.0, 0.15)
 _JUMP, _MOST_JUMPS, _PULSE_STEPS = 3.0, 40, 750  # a jump is this many times the usual step
 _SATURATED = 0.5  # of PX4's torque
 _REMEDY = "log a flight with brisk stick steps of 10° or more in roll, pitch and yaw"
@@ -33,30 +30,6 @@ _NEEDED = {
     "estimate/attitude": "vehicle_attitude",
     "estimate/velocity": "vehicle_local_position",
 }
-
-
-class Fit(NamedTuple):
-    gains: Array
-    explained: float  # the share of the variance
-    error: float  # standard error of the first gain, as a share of it
-
-    @property
-    def sound(self) -> bool:
-        return bool(self.gains[0] > 0 and self.explained >= _LEAST_EXPLAINED and self.error <= _MOST_ERROR)
-
-    def __str__(self) -> str:
-        return f"±{self.error:.0%}, {max(self.explained, 0):.0%} explained"
-
-
-def _fit(measured: Array, causes: Sequence[Array]) -> Fit:
-    """Neighbouring samples are alike, so the error comes from how whole blocks of them disagree."""
-    design = np.column_stack(causes)
-    inverse = np.linalg.pinv(design.T @ design)
-    gains = inverse @ (design.T @ measured)
-    left = measured - design @ gains
-    pulls = [each.sum() for each in np.array_split((design @ inverse[0]) * left, _BLOCKS)]
-    error = np.linalg.norm(pulls) / max(abs(gains[0]), 1e-12)
-    return Fit(gains, float(1 - left @ left / max(measured @ measured, 1e-12)), float(error))
 
 
 def _lagged(values: Array, lag_s: float) -> Array:
@@ -135,20 +108,20 @@ def _torque_fits(flight: _Flight, torque: Array, logged: Series) -> tuple[list[F
     jumps = [_jumps(flight, logged, axis) for axis in range(3)]
     pulse = _banded(signal.unit_impulse(2 * _PULSE_STEPS + 1, "mid"))
 
-    def fit(axis: int, delay: int, lag_s: float, *others: int) -> Fit:
+    def fitted(axis: int, delay: int, lag_s: float, *others: int) -> Fit:
         lagged, earlier = _lagged(torque, lag_s), rows[axis] - delay
         pulses = _lagged(pulse, lag_s)[
             (earlier - jumps[axis][:, None]).clip(-_PULSE_STEPS, _PULSE_STEPS) + _PULSE_STEPS
         ]
         # Rotors that speed up also twist the body, so yaw answers the torque's slope too.
         slope = [np.gradient(lagged[:, 2])[earlier]] * (axis == 2)
-        return _fit(flight.acceleration[rows[axis], axis], [*lagged[earlier].T[[axis, *others]], *slope, *pulses])
+        return fit(flight.acceleration[rows[axis], axis], [*lagged[earlier].T[[axis, *others]], *slope, *pulses])
 
     delay, lag_s = max(
-        product(_DELAYS, _LAGS_S), key=lambda timing: sum(fit(axis, *timing).explained for axis in range(2))
+        product(_DELAYS, _LAGS_S), key=lambda timing: sum(fitted(axis, *timing).explained for axis in range(2))
     )
-    yaw = fit(2, delay, lag_s, 0)
-    return [fit(0, delay, lag_s, *[2] * yaw.sound), fit(1, delay, lag_s), yaw], delay * _STEP_S, lag_s
+    yaw = fitted(2, delay, lag_s, 0)
+    return [fitted(0, delay, lag_s, *[2] * yaw.sound), fitted(1, delay, lag_s), yaw], delay * _STEP_S, lag_s
 
 
 def _rate_lag(flight: _Flight, log: Log, motor_lag_s: float) -> Entries:
@@ -160,13 +133,13 @@ def _rate_lag(flight: _Flight, log: Log, motor_lag_s: float) -> Entries:
     if rows.sum() * _STEP_S < _SHORTEST_S / 2:
         return {}
     cause = _lagged(_banded(error), motor_lag_s / 2 + GYRO_LAG_S)
-    fits = [_fit(flight.acceleration[rows, axis], [cause[rows, axis]]) for axis in range(2)]
+    fits = [fit(flight.acceleration[rows, axis], [cause[rows, axis]]) for axis in range(2)]
     quality = "; ".join(
-        f"{name} {1 / fit.gains[0]:.3f} s, {fit}" for name, fit in zip(_AXES, fits, strict=False) if fit.sound
+        f"{name} {1 / each.gains[0]:.3f} s, {each}" for name, each in zip(_AXES, fits, strict=False) if each.sound
     )
     return (
-        {"rate_lag_s": Entry(1 / np.mean([fit.gains[0] for fit in fits]), quality)}
-        if all(fit.sound for fit in fits)
+        {"rate_lag_s": Entry(1 / np.mean([each.gains[0] for each in fits]), quality)}
+        if all(each.sound for each in fits)
         else {}
     )
 
@@ -181,13 +154,16 @@ def identify_quadrotor(log: Log, settings: IdentifySettings) -> Entries:
         log.vehicle.signals["command/torque"],
     )
     moved = [np.std(flight.acceleration[flight.liveliest(slice(axis, axis + 1)), axis]) for axis in range(3)]
-    sound = [fit.sound and moved[axis] >= _LEAST_MOTION_RAD_S2[axis] for axis, fit in enumerate(fits)]
+    sound = [each.sound and moved[axis] >= _LEAST_MOTION_RAD_S2[axis] for axis, each in enumerate(fits)]
     for axis in range(2):
         if not sound[axis]:
             measured = f"{moved[axis]:.2f} rad/s² rms; its fit is {fits[axis]}"
             raise InputError(f"too little motion in {_AXES[axis]} that the torque explains ({measured}); {_REMEDY}")
 
-    scales, qualities = [fit.gains[0] for fit in fits], [f"{name} {fit}" for name, fit in zip(_AXES, fits, strict=True)]
+    scales, qualities = (
+        [each.gains[0] for each in fits],
+        [f"{name} {each}" for name, each in zip(_AXES, fits, strict=True)],
+    )
     if not sound[2]:
         scales[2], qualities[2] = np.mean(scales[:2]) / 8, "yaw assumed: it moved too little"
     source = Entry("identified") if sound[2] else Entry("estimated", "torque needs a log with steps in yaw too")

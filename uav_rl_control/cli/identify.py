@@ -22,6 +22,7 @@ def add_commands(commands: Commands) -> None:
 def identify(arguments: Namespace) -> int:
     need("identifying", "pyulog", "scipy")
     from uav_rl_control.analysis.identify import airframe_text, read_log
+    from uav_rl_control.analysis.identify_plane import identify_plane
     from uav_rl_control.analysis.identify_quadrotor import identify_quadrotor
 
     path = arguments.out or Path(f"{arguments.log.stem}.yaml")
@@ -32,7 +33,10 @@ def identify(arguments: Namespace) -> int:
     settings = settings_from(IdentifySettings, arguments)
     settings, log = dataclasses.replace(settings, name=settings.name or path.stem), read_log(arguments.log)
     with blaming(arguments.log):
-        text = airframe_text(log, identify_quadrotor(log, settings))
+        plane = log.vehicle.kind == "plane"
+        text = airframe_text(
+            log, identify_plane(log, settings, arguments.log) if plane else identify_quadrotor(log, settings)
+        )
     claim(path.parent, ())
     with blaming(path):
         path.write_text(text, encoding="utf-8")
