@@ -35,7 +35,7 @@ def stick_flight(size_deg, seconds=30):
         _, velocity, attitude, _ = model.state
         thrust, rate = OTHER.hover_thrust - 0.05 * velocity[2], Cascade.rate(attitude, from_euler(*stick))
         torque = model.rate_loop(rate, 0.004, landed=False)
-        rows.append((torque, [thrust], model.gyro_rad_s, attitude, velocity, rate))
+        rows.append((torque, [thrust], model.gyro_rad_s, attitude, velocity, rate, from_euler(*stick)))
         model.advance(thrust, torque, wind, 0.004, rng.normal(0, OTHER.gyro_noise_rad_s, 3))
     names = (
         "command/torque",
@@ -44,8 +44,9 @@ def stick_flight(size_deg, seconds=30):
         "estimate/attitude",
         "estimate/velocity",
         "setpoint/rate",
+        "setpoint/attitude",
     )
-    time_s, every = 0.004 * np.arange(len(rows)), (5, 5, 5, 12, 25, 5)
+    time_s, every = 0.004 * np.arange(len(rows)), (5, 5, 5, 12, 25, 5, 12)
     signals = {
         name: Series(time_s[::skip], np.array(values)[::skip])
         for name, values, skip in zip(names, zip(*rows, strict=True), every, strict=True)
@@ -64,7 +65,7 @@ def test_gazebos_x500_is_recovered_from_its_log(shared, tmp_path, capsys):
 
 
 def test_another_quadrotor_is_identified_and_flies_with_no_tuning(tmp_path, scenario_file):
-    log = stick_flight(20)
+    log = stick_flight(10)
     (tmp_path / "mine.yaml").write_text(airframe_text(log, identify_quadrotor(log, IdentifySettings(name="a: #b"))))
     found = load_airframe(str(tmp_path / "mine.yaml"))
     assert (found.name, found.source) == ("a: #b", "identified")

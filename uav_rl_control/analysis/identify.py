@@ -49,15 +49,21 @@ class Fit(NamedTuple):
         return f"±{self.error:.0%}, {max(self.explained, 0):.0%} explained"
 
 
-def fit(measured: Array, causes: Sequence[Array]) -> Fit:
-    """Neighbouring samples are alike, so the error comes from how whole blocks of them disagree."""
-    design = np.column_stack(causes)
-    inverse = np.linalg.pinv(design.T @ design)
-    gains = inverse @ (design.T @ measured)
+def fit(measured: Array, causes: Sequence[Array], prompts: Array | None = None) -> Fit:
+    """Least squares. With prompts, only as much of the first cause counts as their columns account for.
+
+    Neighbouring samples are alike, so the error comes from how whole blocks of them disagree.
+    """
+    design = instruments = np.column_stack(causes)
+    if prompts is not None:
+        known = np.hstack([prompts, design[:, 1:]])
+        instruments = np.column_stack([known @ np.linalg.lstsq(known, causes[0], rcond=None)[0], design[:, 1:]])
+    inverse = np.linalg.pinv(instruments.T @ design)
+    gains = inverse @ (instruments.T @ measured)
     left = measured - design @ gains
-    pulls = [each.sum() for each in np.array_split((design @ inverse[0]) * left, _BLOCKS)]
-    error = np.linalg.norm(pulls) / max(abs(gains[0]), 1e-12)
-    return Fit(gains, float(1 - left @ left / max(measured @ measured, 1e-12)), float(error))
+    pulls = [each.sum() for each in np.array_split((instruments @ inverse[0]) * left, _BLOCKS)]
+    error = float(np.linalg.norm(pulls)) / max(abs(float(gains[0])), 1e-12)
+    return Fit(gains, float(1 - left @ left / max(measured @ measured, 1e-12)), error)
 
 
 def read_log(path: Path) -> Log:

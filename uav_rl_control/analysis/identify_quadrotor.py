@@ -9,7 +9,7 @@ from uav_rl_control.analysis.identify import Entries, Entry, Fit, Log, fit
 from uav_rl_control.analysis.model import Series
 from uav_rl_control.attitude.pace import GYRO_LAG_S
 from uav_rl_control.geometry.arrays import GRAVITY_M_S2, UP, Array, Indices, Mask, dot
-from uav_rl_control.geometry.rotations import body_up
+from uav_rl_control.geometry.rotations import attitude_error, body_up, inverse, rotate
 from uav_rl_control.settings.identify import IdentifySettings
 from uav_rl_control.settings.schema import InputError
 
@@ -20,6 +20,7 @@ _SLOW = signal.butter(2, 1.0, fs=1 / _STEP_S, output="sos")
 _DELAYS, _LAGS_S = range(4), np.geomspace(0.006, 0.2, 26)  # in steps, and seconds
 _LEAST_MOTION_RAD_S2 = (1.0, 1.0, 0.15)
 _JUMP, _MOST_JUMPS, _PULSE_STEPS = 3.0, 40, 750  # a jump is this many times the usual step
+_PROMPT_STEPS = np.arange(-25, 150, 10)
 _SATURATED = 0.5  # of PX4's torque
 _REMEDY = "log a flight with brisk stick steps of 10° or more in roll, pitch and yaw"
 _AXES = ("roll", "pitch", "yaw")
@@ -102,26 +103,46 @@ def _jumps(flight: _Flight, logged: Series, axis: int) -> Indices:
     return moments[largest[steps[largest] > _JUMP * np.sqrt(steps @ steps / max(np.count_nonzero(steps), 1))]]
 
 
-def _torque_fits(flight: _Flight, torque: Array, logged: Series) -> tuple[list[Fit], float, float]:
+def _asked(flight: _Flight, log: Log) -> Array | None:
+    """The turn that the pilot asked for. Torque also answers gusts, and that part would make it look weaker."""
+    if (setpoints := log.vehicle.signals.get("setpoint/attitude")) is None or len(setpoints.time_s) < 2:
+        return None
+    turns = attitude_error(setpoints.values[:-1], setpoints.values[1:])
+    asked = flight.take(Series(setpoints.time_s[1:], np.cumsum(turns, axis=0)))
+    covered = np.isfinite(asked[flight.liveliest(slice(2))]).mean() > 0.9
+    return _banded(np.gradient(asked, axis=0)) if covered else None
+
+
+def _torque_fits(flight: _Flight, torque: Array, logged: Series, asked: Array | None) -> tuple[list[Fit], float, float]:
     """Each axis's fit at the lag and dead time that suit roll and pitch best."""
     rows = [np.flatnonzero(flight.liveliest(slice(axis, axis + 1))) for axis in range(3)]
     jumps = [_jumps(flight, logged, axis) for axis in range(3)]
+    # Feedback opposes these, so left out they would make the torque look weaker: gyroscopic terms and rotor drag.
+    rate, airflow = flight.rate, rotate(inverse(flight.attitude), flight.velocity)
+    passive = _banded(np.stack([np.roll(rate, 1, axis=1) * np.roll(rate, 2, axis=1), airflow[:, [1, 0, 2]]], axis=-1))
     pulse = _banded(signal.unit_impulse(2 * _PULSE_STEPS + 1, "mid"))
 
-    def fitted(axis: int, delay: int, lag_s: float, *others: int) -> Fit:
+    def fitted(axis: int, delay: int, lag_s: float, *others: int, prompted: bool = False) -> Fit:
         lagged, earlier = _lagged(torque, lag_s), rows[axis] - delay
         pulses = _lagged(pulse, lag_s)[
             (earlier - jumps[axis][:, None]).clip(-_PULSE_STEPS, _PULSE_STEPS) + _PULSE_STEPS
         ]
         # Rotors that speed up also twist the body, so yaw answers the torque's slope too.
         slope = [np.gradient(lagged[:, 2])[earlier]] * (axis == 2)
-        return fit(flight.acceleration[rows[axis], axis], [*lagged[earlier].T[[axis, *others]], *slope, *pulses])
+        causes = [*lagged[earlier].T[[axis, *others]], *slope, *pulses, *passive[rows[axis], axis].T]
+        prompts = (
+            asked[:, axis].take(earlier[:, None] - _PROMPT_STEPS, mode="clip")
+            if prompted and asked is not None
+            else None
+        )
+        return fit(flight.acceleration[rows[axis], axis], causes, prompts)
 
     delay, lag_s = max(
         product(_DELAYS, _LAGS_S), key=lambda timing: sum(fitted(axis, *timing).explained for axis in range(2))
     )
     yaw = fitted(2, delay, lag_s, 0)
-    return [fitted(0, delay, lag_s, *[2] * yaw.sound), fitted(1, delay, lag_s), yaw], delay * _STEP_S, lag_s
+    roll, pitch = fitted(0, delay, lag_s, *[2] * yaw.sound, prompted=True), fitted(1, delay, lag_s, prompted=True)
+    return [roll, pitch, yaw], delay * _STEP_S, lag_s
 
 
 def _rate_lag(flight: _Flight, log: Log, motor_lag_s: float) -> Entries:
@@ -152,6 +173,7 @@ def identify_quadrotor(log: Log, settings: IdentifySettings) -> Entries:
         flight,
         _banded(flight.torque * (flight.thrust / hover) ** (exponent - 1)),
         log.vehicle.signals["command/torque"],
+        _asked(flight, log),
     )
     moved = [np.std(flight.acceleration[flight.liveliest(slice(axis, axis + 1)), axis]) for axis in range(3)]
     sound = [each.sound and moved[axis] >= _LEAST_MOTION_RAD_S2[axis] for axis, each in enumerate(fits)]

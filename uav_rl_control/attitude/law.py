@@ -32,7 +32,7 @@ class AttitudeLaw(ABC):
         self._sample_s = sample_s
         self._last_rate_rad_s: Array | None = None
         self.frozen = self.classical = False  # frozen stops the networks; integrators run on
-        zeros = np.zeros((*batch, 3))
+        zeros: Array = np.zeros((*batch, 3))
         self.attitude_error_rad = self.rate_error_rad_s = self.utility = self.rate_actor_rad_s = self.trusted_s = zeros
         self.disturbance_rad_s2, self.effectiveness = zeros, zeros + 1
         self.too_near = np.zeros(batch, dtype=bool)  # to an obstacle: only the paper's own utility reads it
@@ -50,7 +50,7 @@ class AttitudeLaw(ABC):
         last, self._last_rate_rad_s = self._last_rate_rad_s, rate_rad_s
         slope = (rate_rad_s - (rate_rad_s if last is None else last)) / dt_s
         learning_s = 0.0 if last is None else min(dt_s, _LONGEST_LEARNING_STEP_S) * self.pace
-        self.trusted_s = learn[..., None] * learning_s
+        self.trusted_s = np.where(learn[..., None], learning_s, 0.0)
         step_s = self.drive.unsaturated * self.trusted_s
         acceleration, rate_error = self._steer(attitude, rate_rad_s, slope, reference, dt_s, step_s)
         ahead = reference.preview_rate_rad_s + 0.5 * self._sample_s * reference.preview_acceleration_rad_s2

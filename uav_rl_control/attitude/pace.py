@@ -4,7 +4,8 @@ from typing import Literal
 
 from uav_rl_control.settings.airframe import Quadrotor
 
-Output = Literal["torque", "rates", "attitude"]
+Offboard = Literal["torque", "rates"]
+Output = Literal[Offboard, "attitude"]  # with an attitude, PX4's own loops fly
 GYRO_LAG_S = 0.004  # PX4's 40 Hz filter
 SAMPLE_S = 0.01
 _TUNED_LOOP_S = 0.045  # the x500's, at 100 Hz

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from uav_rl_control.analysis.record import read_bag
-from uav_rl_control.attitude.pace import Output
+from uav_rl_control.attitude.pace import Offboard
 from uav_rl_control.bench.injections import Figures
 from uav_rl_control.bench.trial import Trial
 from uav_rl_control.flight.messages import unpack_stamped
@@ -32,7 +32,7 @@ _WARM_UP_S = 60.0
 _DISK_BYTES = 1_000_000
 
 
-def an_hour_in_gusts(output: Output, seed: int, minutes: int = 60) -> Figures:
+def an_hour_in_gusts(output: Offboard, seed: int, minutes: int = 60) -> Figures:
     """Drift is the last sixth's rms over the second sixth's, by when learning has settled."""
     mission = load_mission("hover", seed=seed, start_m=(0, 0, 20), wind=_WIND)
     trial = Trial(mission, settings=dataclasses.replace(AUTOSTART, output=output)).until_phase(Phase.MISSION)

@@ -10,14 +10,14 @@ from pathlib import Path
 
 import numpy as np
 
-from uav_rl_control.attitude.pace import Output
+from uav_rl_control.attitude.pace import Offboard
 from uav_rl_control.bench import endurance, injections
 from uav_rl_control.bench.injections import Figures
 from uav_rl_control.bench.table import BenchSettings, Row
 from uav_rl_control.settings.mission import load_mission
 from uav_rl_control.settings.schema import InputError
 
-OUTPUTS: tuple[Output, ...] = ("torque", "rates")
+OUTPUTS: tuple[Offboard, ...] = ("torque", "rates")
 FAILURES = ("killed", "frozen", "throwing")
 SPOILED_STATES = (
     *(0.05, 0.2, 1.0, 5.0),
@@ -34,7 +34,7 @@ UPRIGHT: Targets = {"tilt_deg": ("<", _UPRIGHT_DEG), "bad_commands": NEVER}
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt}
 
 
-def _quadrotor_cases(output: Output, draw: Callable[[int], list[int]]) -> Iterator[Case]:
+def _quadrotor_cases(output: Offboard, draw: Callable[[int], list[int]]) -> Iterator[Case]:
     def case(name: str, trial: Callable[..., Figures], targets: Targets, count: int = _MOMENTS) -> Case:
         return f"{name}, {output}", [partial(trial, output, seed) for seed in draw(count)], targets
 

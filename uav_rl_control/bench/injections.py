@@ -10,7 +10,7 @@ from unittest import mock
 import numpy as np
 
 from uav_rl_control.attitude.drive import MAX_RATE_RAD_S, MAX_TORQUE
-from uav_rl_control.attitude.pace import Output
+from uav_rl_control.attitude.pace import Offboard
 from uav_rl_control.bench.trial import Trial
 from uav_rl_control.flight.messages import pack_pose
 from uav_rl_control.flight.pilot import Pilot
@@ -32,7 +32,7 @@ _TAKING_OVER_S, _AFTERMATH_S = 0.5, 3.0
 class Manoeuvre(Trial):
     """The goal jumps to another side every LEG_S, so the vehicle is always reversing as hard as it may."""
 
-    def __init__(self, output: Output, seed: int) -> None:
+    def __init__(self, output: Offboard, seed: int) -> None:
         mission = load_mission("hover", seed=seed, start_m=(0, 0, HEIGHT_M), speed_m_s=4)
         super().__init__(mission, settings=dataclasses.replace(AUTOSTART, output=output))
         self.rng = np.random.default_rng(seed)
@@ -95,7 +95,7 @@ def fail(trial: Trial, pilot: Pilot, how: str, rng: np.random.Generator) -> None
         )
 
 
-def controller_fails(how: str, output: Output, seed: int, global_position: bool = True) -> Figures:
+def controller_fails(how: str, output: Offboard, seed: int, global_position: bool = True) -> Figures:
     trial = Manoeuvre(output, seed)
     if not global_position:
         trial.px4.commander.has_global_position = False
@@ -103,7 +103,7 @@ def controller_fails(how: str, output: Output, seed: int, global_position: bool 
     return trial.aftermath(lambda: fail(trial, trial.pilot, how, trial.rng))
 
 
-def link_is_cut(seconds: float, output: Output, seed: int) -> Figures:
+def link_is_cut(seconds: float, output: Offboard, seed: int) -> Figures:
     """Both ways, as when a cable fails or the agent restarts."""
     trial = Manoeuvre(output, seed)
     trial.px4.commander.parameters |= read_parameters(shipped_parameters("quadrotor"))
@@ -116,14 +116,14 @@ def link_is_cut(seconds: float, output: Output, seed: int) -> Figures:
     }
 
 
-def guardian_is_killed(output: Output, seed: int) -> Figures:
+def guardian_is_killed(output: Offboard, seed: int) -> Figures:
     trial = Manoeuvre(output, seed)
     trial.running.remove(trial.guardians[0])
     trial.wait(0.9).forget()  # until the pilot is about to notice
     return trial.aftermath()
 
 
-def pilot_takes_over(output: Output, seed: int, after_kill_s: float | None = None) -> Figures:
+def pilot_takes_over(output: Offboard, seed: int, after_kill_s: float | None = None) -> Figures:
     trial = Manoeuvre(output, seed)
     commander = trial.px4.commander
     commander.has_transmitter = True
@@ -162,7 +162,7 @@ def _corrupt(trial: Manoeuvre, fault: str) -> None:
     trial.wait(1.0).drop()
 
 
-def state_is_spoiled(fault: str | float, output: Output, seed: int) -> Figures:
+def state_is_spoiled(fault: str | float, output: Offboard, seed: int) -> Figures:
     """A number is how long the state is lost for."""
     trial = Manoeuvre(output, seed)
 
@@ -180,7 +180,7 @@ def state_is_spoiled(fault: str | float, output: Output, seed: int) -> Figures:
     return trial.aftermath(inject)
 
 
-def obstacles_go_silent(output: Output, seed: int) -> Figures:
+def obstacles_go_silent(output: Offboard, seed: int) -> Figures:
     trial = Trial(load_mission("paper_static", seed=seed), settings=dataclasses.replace(AUTOSTART, output=output))
     trial.wait(np.random.default_rng(seed).uniform(1, 9)).drop("obstacle_tracks")
     distance, _ = trial.wait(8).world.field.at(0).surface(np.array(trial.path)[:, 0])

@@ -79,7 +79,7 @@ class QuadrotorPilot(Pilot):
 
     @property
     def control(self) -> QuadrotorControl | None:
-        return self.steering and self.steering.control
+        return self.steering.control if self.steering else None
 
     @staticmethod
     def _over(point_m: Array, height_m: float) -> Array:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -67,7 +67,8 @@ def fly_group(output: Output, seed: Sequence[int], controller: str = "actor-crit
     shared = {"delay_s": link.delay_ms * 1e-3, "motor_lag_s": lag_s, "rate_lag_s": 0.02 + lag_s * rng.uniform(1, 2)}
     airframes = [_draw(rng, **shared) for _ in range(GROUP)]
     keys = ("inertia_kg_m2", "torque_scale_rad_s2", "hover_thrust")
-    told = dataclasses.replace(airframes[0], **{key: np.array([vars(each)[key] for each in airframes]) for key in keys})
+    columns: dict[str, Any] = {key: np.array([vars(each)[key] for each in airframes]) for key in keys}
+    told = dataclasses.replace(airframes[0], **columns)
 
     start_m, flying = np.tile(HEIGHT_M * UP, (GROUP, 1)), np.ones(GROUP, dtype=bool)
     rig = Rig(airframes[0], output, start_m, rng, link)

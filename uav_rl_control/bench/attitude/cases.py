@@ -135,7 +135,7 @@ def fly(
 
     befall(lambda case: Event(at_s=0, inertia_scale=case.inertia_scale))
     law, dt_s, curve = build(batch, rig.dt_s), rig.dt_s, ThrustCurve(airframe)
-    times_s = np.arange(round(conditions.duration_s / dt_s)) * dt_s
+    times_s = np.arange(round(conditions.duration_s / dt_s), dtype=np.float64) * dt_s
     sines = Sines(np.array([case.tracking for case in cases]), shapes)
     wanted, *derivatives = sines.motion(times_s)
     derivatives.append(sines.motion(times_s + law.drive.preview_s)[1])
