@@ -11,7 +11,7 @@ from uav_rl_control.geometry.arrays import UP, Array, clip, dot, limit_norm, nor
 
 _DRIFT_M_S, _SWERVE_M_S2 = 0.1, 2.0  # how far an obstacle may have strayed since it was measured
 _DEEPEST_M = 0.6  # further inside the margin than this, it leaves no faster
-_MOST_LEAN = 0.8
+_OVER_OR_UNDER_M_S = 2.0
 _SWEEPS, _TOLERANCE_M_S2 = 8, 0.01
 
 
@@ -96,14 +96,15 @@ def barrier(
     strayed_m = met.age_s * (_DRIFT_M_S + met.moving * _SWERVE_M_S2 / 2 * met.age_s)
     needed = bound(met.normal, met.clearance_m - gains.margin_m - strayed_m, met.closing_m_s)
     needed -= met.passing_m_s**2 * met.curvature_per_m
-    # What comes on too fast to back away from can still be stepped aside from.
-    lean = _MOST_LEAN * met.moving * clip(2 * needed / authority.usual_m_s2[..., None] - 1, 0.0, 1.0)
-    normal = unit(met.normal + lean[..., None] * met.tangent)
+    # What comes on too fast to back away from can still be stepped aside from. Head-on, that is best done over or
+    # under it, since thrust answers sooner than tilt; and harder than the bound says, since the start is late.
+    alarm = met.moving * clip(2 * needed / authority.usual_m_s2[..., None] - 1, 0.0, 1.0)
+    upwards = _OVER_OR_UNDER_M_S * np.sign(met.tangent[..., 2]) / (1 + met.passing_m_s)
+    aside = unit(met.tangent + upwards[..., None] * (UP - met.normal * met.normal[..., 2:]))
+    normal, needed = unit(met.normal + alarm[..., None] * aside), needed * (1 + alarm / 2)
 
     walls, room_m = _walls(airspace, position_m)
     at_walls = bound(walls, room_m, -dot(walls, velocity_m_s[..., None, :]))
-    # Thrust bounds a climb, and a vehicle that dropped any faster would have too little left to steer with.
-    at_walls[..., 0] = np.maximum(at_walls[..., 0], -authority.usual_m_s2)
-    at_walls[..., 1] = np.maximum(at_walls[..., 1], -authority.climb_m_s2)
+    at_walls[..., 1] = np.maximum(at_walls[..., 1], -authority.climb_m_s2)  # thrust is a ceiling too
     bounds = np.minimum(np.concatenate([needed, at_walls], axis=-1), most)
     return Barrier(np.concatenate([normal, walls], axis=-2), bounds, authority.most_m_s2)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uav_rl_control.geometry.arrays import GRAVITY_M_S2, Array, clip
+from uav_rl_control.geometry.arrays import GRAVITY_M_S2, Array
 
-USUAL_M_S2, EMERGENCY_M_S2 = 4.0, 6.0  # only the barrier may go past the first, and it never plans to
+USUAL_M_S2 = 4.0  # only the barrier may ask for more, and it never plans to
 _LEAST_M_S2 = 0.5
 _BRAKING_SHARE = 0.8  # the rest is kept for what the model leaves out
 _NOTICING_S = 0.25  # a sensor's period and latency
@@ -20,7 +20,7 @@ class Airspace(NamedTuple):
 
 
 class Authority(NamedTuple):
-    """The acceleration that is to be had: in any direction, in an emergency, and upwards while turning."""
+    """The acceleration that is to be had: as a rule, in an emergency, and upwards while turning."""
 
     response_s: float
     usual_m_s2: Array
@@ -53,6 +53,7 @@ class Vehicle(NamedTuple):
         spare = np.sqrt(np.maximum(self.lift_m_s2**2 - weight**2, 0.0))
         strength = GRAVITY_M_S2 / weight  # a load weakens every acceleration in proportion
         sideways = np.minimum(_BRAKING_SHARE * spare * strength, GRAVITY_M_S2 * math.tan(self.tilt_rad)) - wind
-        usual, most = (np.asarray(clip(sideways, _LEAST_M_S2, limit)) for limit in (USUAL_M_S2, EMERGENCY_M_S2))
+        most = np.asarray(np.maximum(sideways, _LEAST_M_S2))
+        usual = np.asarray(np.minimum(most, USUAL_M_S2))
         climb = np.sqrt(np.maximum((self.lift_m_s2 * strength) ** 2 - (usual + wind) ** 2, 0.0)) - GRAVITY_M_S2
         return Authority(self.response_s, usual, most, np.asarray(np.maximum(climb, _LEAST_M_S2)))

@@ -17,7 +17,7 @@ from uav_rl_control.bench.table import BenchSettings, Row, run_parts
 from uav_rl_control.flight.lookout import LEARNING_IN_FLIGHT_PER_S
 from uav_rl_control.flight.perception import Perception
 from uav_rl_control.flight.quadrotor import QuadrotorPilot
-from uav_rl_control.geometry.arrays import Array, unit
+from uav_rl_control.geometry.arrays import GRAVITY_M_S2, Array, unit
 from uav_rl_control.settings.model_file import Model, load_model
 from uav_rl_control.settings.scenario import AutopilotLink
 from uav_rl_control.sim.crossing import Outcome, Tracked, cross
@@ -108,6 +108,10 @@ def _arrivals(name: str, outcome: Outcome, least: float | None = None) -> Row:
     return Row(name, "arrived, %", share, "", *((f"≥ {least:g}", share >= least) if least else ()))
 
 
+def _time(name: str, outcome: Outcome) -> Row:
+    return Row(name, "mean time to goal, s", float(outcome.time_s.mean()), _span(outcome.time_s))
+
+
 def _clearance_m(outcome: Outcome) -> float:
     return float(np.median(outcome.clearance_m))
 
@@ -119,7 +123,9 @@ def _scenes(settings: BenchSettings) -> Iterator[Row]:
         yield from (_collisions(name, outcome), _arrivals(name, outcome, 99.5))
         yield Row(name, "median least clearance, m", clearance, _span(outcome.clearance_m), "≥ 1", clearance >= 1)
         yield Row(name, "mean path / straight line", float(path.mean()), _span(path), "≤ 1.2", bool(path.mean() <= 1.2))
-        yield Row(name, "mean time to goal, s", float(outcome.time_s.mean()), _span(outcome.time_s))
+        yield _time(name, outcome)
+        tilting = np.degrees(outcome.jerk_m_s3 / GRAVITY_M_S2)
+        yield Row(name, "mean rms tilt rate, °/s", float(tilting.mean()), _span(tilting))
 
 
 def _peers(settings: BenchSettings) -> Iterator[Row]:
@@ -192,7 +198,7 @@ def _forest(settings: BenchSettings) -> Iterator[Row]:
             _in_parts(work, count // 20 if settings.quick else count, 50, settings.seed),
         )
         yield from (_collisions(name, outcome), _arrivals(name, outcome, 98))
-        yield Row(name, "mean time to goal, s", float(outcome.time_s.mean()), _span(outcome.time_s))
+        yield _time(name, outcome)
 
 
 def _swap(settings: BenchSettings) -> Iterator[Row]:
@@ -201,7 +207,7 @@ def _swap(settings: BenchSettings) -> Iterator[Row]:
             partial(sensing.swap, _critic(settings), output), 1 if settings.quick else 6, 3, settings.seed
         )
         yield from (_collisions(name := f"eight swap places, {output}", outcome), _arrivals(name, outcome, 100))
-        yield Row(name, "mean time to goal, s", float(outcome.time_s.mean()), _span(outcome.time_s))
+        yield _time(name, outcome)
 
 
 def _stress(settings: BenchSettings) -> Iterator[Row]:

@@ -17,7 +17,7 @@ from uav_rl_control.sim.scenes import START_M, Stream, mixed_scenes
 
 _SCENES, _GENERATIONS, _POPULATION = 160, 10, 8
 _CLEARANCE_M, _PATH_RATIO = 1.15, 1.18  # the benchmark's targets, with room for the full model's lags
-_LIMIT_S, _FAILURE_S = 16.0, 40.0
+_LIMIT_S, _LATE_S, _COLLISION_S = 17.0, 22.0, 60.0
 
 
 def cost(name: str, gains: Sequence[float], generation: int) -> float:
@@ -29,7 +29,8 @@ def cost(name: str, gains: Sequence[float], generation: int) -> float:
     outcome = cross(plant, guidance, Tracked(scenes, plant.vehicle.hull_m, rng), scenes.goal_m, limit_s=_LIMIT_S)
     short_m = np.maximum(_CLEARANCE_M - np.median(outcome.clearance_m.reshape(2, -1), axis=1), 0.0)
     long = np.maximum(outcome.path_ratio.reshape(2, -1).mean(axis=1) - _PATH_RATIO, 0.0)
-    return float(np.where(outcome.failed, _FAILURE_S, outcome.time_s).mean() + 4 * short_m.sum() + 10 * long.sum())
+    time_s = np.where(outcome.collided, _COLLISION_S, np.where(outcome.arrived, outcome.time_s, _LATE_S))
+    return float(time_s.mean() + 4 * short_m.sum() + 10 * long.sum())
 
 
 def tune(name: str) -> list[float]:
