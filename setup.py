@@ -59,7 +59,7 @@ setup(
     ],
     extras_require={
         "train": ["torch>=2.4", "tensorboard>=2.14"],
-        "bench": ["cma>=3.3", "rotorpy==3.0.0", "foundation-policy", "stable-baselines3>=2.4"],
+        "bench": ["cma>=3.3", "rotorpy[batched]==3.0.0", "foundation-policy", "stable-baselines3>=2.4"],
         "dev": [
             "pytest>=8",
             "ruff",
@@ -71,6 +71,7 @@ setup(
             "pymavlink",
             "pytest-xdist",
             "playwright",
+            "distributed",
         ],
     },
     entry_points={

@@ -9,6 +9,7 @@ from uav_rl_control.attitude.actor_critic import WEIGHT_LIMITS
 from uav_rl_control.bench import endurance, faults, injections
 from uav_rl_control.bench.injections import Manoeuvre, bad_commands
 from uav_rl_control.bench.trial import Trial
+from uav_rl_control.flight.envelope import Envelope, Reading
 from uav_rl_control.flight.messages import pack_pose
 from uav_rl_control.flight.status import Phase
 from uav_rl_control.geometry.rotations import IDENTITY, from_euler
@@ -54,6 +55,21 @@ def test_an_oscillation_is_met_with_lower_gains_before_it_grows():
     trial.wait(20)
     assert any("oscillation" in status.detail for status in trial.statuses())
     assert trial.tilts_deg.max() < 45 and trial.position[2] > 28
+
+
+@pytest.mark.parametrize(("output", "delay_ms"), [("torque", 32), ("rates", 60)])
+def test_the_slowest_link_that_preflight_allows_gets_gains_to_match(output, delay_ms):
+    mission = load_mission("hover", goal_m=(4, 0, 3), link={"delay_ms": delay_ms})
+    trial = Trial(mission, settings=dataclasses.replace(AUTOSTART, output=output)).wait(8)
+    assert not any("envelope" in status.detail for status in trial.statuses())
+    assert trial.tilts_deg[-250:].max() < 1
+
+
+def test_an_alarm_that_freezing_does_not_end_brings_the_classical_law():
+    envelope, said = Envelope(), []
+    for time_s in np.arange(0, 4, 0.01):
+        said.append(envelope.check([Reading("oscillation", 52 * (time_s > 1), 70, "°/s")], time_s))
+    assert [each.partition(":")[0] for each in said if each] == ["learning frozen", "flying the classical law"]
 
 
 def test_a_goal_outside_the_fence_is_ignored_and_crossing_it_hands_over():

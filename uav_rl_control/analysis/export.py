@@ -18,7 +18,7 @@ def _slug(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9]+", "_", text).strip("_")[:80] or "unnamed"
 
 
-def _inert(text: str, form: str) -> str:
+def inert(text: str, form: str) -> str:
     """A spreadsheet runs a cell that begins like a formula, even a quoted one."""
     text = text.encode(errors="replace").decode()
     return f"'{text}" if form == "csv" and text.lstrip().startswith(("=", "+", "-", "@")) else text
@@ -56,7 +56,7 @@ def export(record: FlightRecord, out: Path, form: str) -> int:
     events.sort(key=lambda event: event.time_s)
 
     def texts(values: list[str]) -> object:
-        return pyarrow.array([_inert(each, form) for each in values], pyarrow.string())
+        return pyarrow.array([inert(each, form) for each in values], pyarrow.string())
 
     described = {
         "vehicle": texts([each[0] for each in index.values()]),

@@ -4,11 +4,12 @@ import operator
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from joblib import Parallel, delayed
 
 from uav_rl_control.attitude.pace import Offboard
 from uav_rl_control.bench import endurance, injections
@@ -111,15 +112,9 @@ def judge(name: str, results: Sequence[Figures], targets: Targets) -> Iterator[R
 
 
 def run(settings: BenchSettings) -> list[Row]:
-    with ProcessPoolExecutor() as pool:
-        started = [
-            (name, [pool.submit(trial) for trial in trials], targets) for name, trials, targets in _cases(settings)
-        ]
-        rows = [
-            row
-            for name, futures, targets in started
-            for row in judge(name, [each.result() for each in futures], targets)
-        ]
+    cases = list(_cases(settings))
+    results = iter(Parallel()(delayed(trial)() for _, trials, _ in cases for trial in trials))
+    rows = [row for name, trials, targets in cases for row in judge(name, [*islice(results, len(trials))], targets)]
     if not settings.quick:
         kept: Targets = {"fallbacks": NEVER, "samples_kept": (">", 0)}
         rows += judge("the disk fills while recording", [endurance.the_disk_fills(settings.seed)], kept)

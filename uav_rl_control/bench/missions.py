@@ -10,18 +10,25 @@ from joblib import Parallel, delayed
 from uav_rl_control.analysis.metrics import Summary, summarise
 from uav_rl_control.analysis.record import read_flight
 from uav_rl_control.bench.table import BenchSettings, Row, run_parts
+from uav_rl_control.flight.briefing import Weights
 from uav_rl_control.formation.layers import MIN_SEPARATION_M
-from uav_rl_control.settings.mission import load_mission
+from uav_rl_control.settings.mission import AnyMission, load_mission
+from uav_rl_control.settings.pilot import PilotSettings
+from uav_rl_control.sim.lockstep import AUTOSTART
 from uav_rl_control.sim.simulate import simulate
 
 _SEEDS = 20
 
 
-def fly(scenario: str, controller: str, seed: int) -> Summary:
+def summary_of(mission: AnyMission, settings: PilotSettings = AUTOSTART, weights: Weights | None = None) -> Summary:
     with tempfile.TemporaryDirectory() as folder:
         bag = Path(folder, "bag")
-        simulate(load_mission(scenario, controller, seed=seed), bag)
+        simulate(mission, bag, settings, weights)
         return summarise(read_flight(bag))
+
+
+def fly(scenario: str, controller: str, seed: int) -> Summary:
+    return summary_of(load_mission(scenario, controller, seed=seed))
 
 
 def _row(case: str, flights: list[Summary], key: str, above: float | None = None, worst: bool = False) -> Row:

@@ -37,5 +37,9 @@ def render(rows: Sequence[Row]) -> str:
     verdicts = {None: "", True: "met", False: "MISSED"}
     cells = [("Case", "Measure", "Value", "Range", "Target", "")]
     cells += [(row.case, row.measure, f"{row.value:.3g}", row.spread, row.target, verdicts[row.met]) for row in rows]
+    return columns(cells)
+
+
+def columns(cells: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in cells)

@@ -6,6 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from uav_rl_control.cli.options import Commands, settings_from
+from uav_rl_control.cli.workers import add_workers, workers
 from uav_rl_control.settings.files import blaming
 
 SUITES = ("attitude", "avoidance", "formation", "missions", "faults", "logs", "speed")
@@ -21,14 +22,13 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--only", default="", help="run only these parts of the suite, separated by commas")
     parser.add_argument("--seed", default="0", help="draws fresh cases")
     parser.add_argument("--json", type=Path, help="also write the rows to this file")
+    add_workers(parser)
 
 
 def bench(arguments: Namespace) -> int:
-    from joblib import parallel_config
-
     from uav_rl_control.bench.table import BenchSettings, render
 
-    with parallel_config(n_jobs=-1):
+    with workers(arguments):
         rows = importlib.import_module(f"uav_rl_control.bench.{arguments.suite}").run(
             settings_from(BenchSettings, arguments)
         )

@@ -7,7 +7,7 @@ from pathlib import Path
 from uav_rl_control.cli.options import Commands, add_settings, need, settings_from
 from uav_rl_control.settings.files import blaming
 from uav_rl_control.settings.identify import IdentifySettings
-from uav_rl_control.settings.output import claim
+from uav_rl_control.settings.output import reserve
 from uav_rl_control.settings.schema import InputError
 
 
@@ -28,8 +28,6 @@ def identify(arguments: Namespace) -> int:
     path = arguments.out or Path(f"{arguments.log.stem}.yaml")
     if path.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"{path}: an airframe file's name ends in .yaml")
-    if path.is_dir() or (path.exists() and not arguments.overwrite):
-        raise InputError(f"{path}: already exists; choose another --out, or replace a file with --overwrite")
     settings = settings_from(IdentifySettings, arguments)
     settings, log = dataclasses.replace(settings, name=settings.name or path.stem), read_log(arguments.log)
     with blaming(arguments.log):
@@ -37,7 +35,7 @@ def identify(arguments: Namespace) -> int:
         text = airframe_text(
             log, identify_plane(log, settings, arguments.log) if plane else identify_quadrotor(log, settings)
         )
-    claim(path.parent, ())
+    reserve([path], arguments.overwrite)
     with blaming(path):
         path.write_text(text, encoding="utf-8")
     print(f"{text}Wrote {path}.")

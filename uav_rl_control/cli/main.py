@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from uav_rl_control import __version__
-from uav_rl_control.cli import bench, flying, identify, logs, train
+from uav_rl_control.cli import bench, flying, identify, logs, sweep, train
 from uav_rl_control.cli.options import Commands
 from uav_rl_control.settings.schema import InputError
 
@@ -20,7 +20,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="uav-rl", description="Learned flight control for PX4.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = Commands(parser)
-    for module in (flying, logs, identify, train, bench):
+    for module in (flying, sweep, logs, identify, train, bench):
         module.add_commands(commands)
     return parser
 

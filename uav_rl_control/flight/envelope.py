@@ -45,15 +45,20 @@ class Envelope:
 
     def __init__(self) -> None:
         self.step = Fallback.NONE
-        self._alarmed_s = -math.inf
+        self._alarmed_s, self._calm_s = -math.inf, math.inf
 
     def check(self, readings: Iterable[Reading], time_s: float) -> str | None:
         """Says so, with the cause, when the step changes."""
         worst = max(readings, key=lambda reading: reading.step)
-        if worst.step:
+        step = worst.step
+        if step:
             self._alarmed_s = time_s
-        if worst.step > self.step:
-            self.step = worst.step
+        else:
+            self._calm_s = time_s
+        if step is Fallback.FROZEN and time_s - self._calm_s > _THAW_S:  # freezing has not helped
+            step = Fallback.CLASSICAL
+        if step > self.step:
+            self.step = step
             return f"{STEP_NAMES[self.step]}: {worst}"
         if self.step is Fallback.FROZEN and time_s - self._alarmed_s > _THAW_S:
             self.step = Fallback.NONE

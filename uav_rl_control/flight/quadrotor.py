@@ -1,5 +1,6 @@
 """The quadrotor's mission: arm, climb to the start, fly the route or the figure, land."""
 
+import dataclasses
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -39,6 +40,7 @@ _CLIMB_M_S = 1.5
 _SETTLE_S, _STALL_S = 1.0, 8.0
 _SHADOW_LEASH_M = 2.0  # a shadow's hold point is dragged along behind the vehicle
 _WAYPOINT_M = 0.5
+_SLOWER_LINK_S = 0.006  # less than this is within what a round trip is measured to
 _SETPOINTS = {"torque": thrust_and_torque, "rates": body_rates, "attitude": quadrotor_attitude}
 _COAST_STEP_S = (0.004, 0.03)
 
@@ -165,7 +167,10 @@ class QuadrotorPilot(Pilot):
 
     def _new_steering(self, state: State, airborne: bool) -> Steering:
         controller, sample_s = self.briefing.mission.controller, self.clock.period_s
-        control = QuadrotorControl(self._airframe, self._output, state, airborne, controller, sample_s)
+        airframe, round_trip_s = self._airframe, self.autopilot.link.round_trip_s * self.clock.rate
+        if round_trip_s > airframe.delay_s + _SLOWER_LINK_S:  # the gains would ring on it
+            airframe = dataclasses.replace(airframe, delay_s=round_trip_s)
+        control = QuadrotorControl(airframe, self._output, state, airborne, controller, sample_s)
         if self._weights:
             control.attitude.restore({name: np.array(each) for name, each in self._weights.items()})
         control.restrain(self.settings.weights == "frozen", classical=False)

@@ -49,4 +49,4 @@ class LinkMeter:
 
     @property
     def round_trip_s(self) -> float:
-        return statistics.median(self._round_trips_s)
+        return statistics.median(self._round_trips_s or [0.0])

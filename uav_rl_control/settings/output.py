@@ -3,6 +3,7 @@
 import itertools
 import shutil
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 from uav_rl_control.settings.files import blaming
@@ -33,3 +34,11 @@ def fresh_folder(name: str) -> Path:
     stem = f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{name}"
     folders = (Path("flights", f"{stem}_{number}" if number > 1 else stem) for number in itertools.count(1))
     return next(folder for folder in folders if not folder.exists())
+
+
+def reserve(paths: Iterable[Path], overwrite: bool) -> None:
+    """Make ready to write these files. One that is to be replaced stays until then."""
+    for path in paths:
+        if path.is_dir() or (path.exists() and not overwrite):
+            raise InputError(f"{path}: already exists; choose another --out, or replace a file with --overwrite")
+        claim(path.parent, ())

@@ -1,0 +1,1 @@
+"""`uav-rl sweep`: one scenario over seeds and ranges of settings."""
