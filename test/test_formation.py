@@ -47,7 +47,7 @@ def test_the_reward_is_eq_7(distance, heading, cost):
 @pytest.mark.parametrize(("left_m", "roll_deg", "commanded"), [(80, 3, 13), (-80, -15, -20), (20, 0, -10), (50, 7, 7)])
 def test_the_paper_imitates_a_turn_towards_the_band_by_a_step_from_its_own_roll(left_m, roll_deg, commanded):
     scheme = PaperScheme(PLANE, BAND)
-    seen = Situation(Relative(*np.array([0, 0, np.radians(roll_deg), 0, 0, left_m, 15, 15])), *np.ones(5))
+    seen = Situation(Relative(*np.array([0, 0, np.radians(roll_deg), 0, 0, left_m, 15, 15])), *np.ones(6))
     assert np.degrees(scheme.command(scheme.imitation(seen), seen).roll_rad) == pytest.approx(commanded)
 
 
@@ -117,7 +117,7 @@ def test_layers_widen_around_the_aircraft_that_is_unsure_until_the_room_ends():
     ids=["head-on", "mirrored", "two layers up", "unsure of its height", "abreast", "unsure abreast", "stale abreast"],
 )
 def test_the_filter_turns_away_only_from_a_threat(other, turns):
-    own = Own(track(0), np.array([15 + 0j]), np.array([0.52]), np.array([2.0]))
+    own = Own(track(0), np.array([15 + 0j]), np.array([0.52]), np.array([2.0]), np.zeros(1))
     others = Track(*(each[None] for each in other))
     command, overridden = keep_apart(Command(np.zeros(1), np.full(1, 15.0)), own, others, np.zeros(1), PLANE)
     assert (np.sign(command.roll_rad[0]), overridden[0]) == ({"right": 1, "left": -1, "": 0}[turns], bool(turns))

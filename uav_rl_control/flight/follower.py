@@ -15,7 +15,7 @@ from uav_rl_control.flight.pilot import Pilot, Signal
 from uav_rl_control.flight.plane import PlanePilot
 from uav_rl_control.flight.status import Phase, Status
 from uav_rl_control.flight.topics import FOLLOWER_SIGNALS
-from uav_rl_control.formation.actions import MAX_ROLL_RAD, response_s
+from uav_rl_control.formation.actions import MAX_ROLL_RAD, response_s, slewed_m_s
 from uav_rl_control.formation.guidance import Guidance
 from uav_rl_control.formation.orbit import orbit_centre_m
 from uav_rl_control.formation.q_network import QNetwork
@@ -49,7 +49,7 @@ class FollowerPilot(PlanePilot):
         if mission.controller != "classical":
             network = QNetwork(mission.model, mission.controller, plane, scenario.band_m)
             self._guidance = Guidance(plane, scenario.band_m, network, filtered=not self._as_in_paper)
-        self._response_s = response_s(plane.airspeed_lag_s, briefing.route is LATERAL)
+        self._slewed, self._setpoint_m_s = briefing.route is LATERAL, plane.trim_airspeed_m_s
         self._orders, self._mission_began_s = Orders(scenario), math.inf
         self._centre_m, self._following = _NOWHERE, False
         self._layer_m = self.number * scenario.layer_m
@@ -59,7 +59,7 @@ class FollowerPilot(PlanePilot):
     def rehearse(self) -> None:
         super().rehearse()
         crowd = Track(*(np.full((1 + self.scenario.followers, 1), each) for each in (10j, 15 + 0j, *[0.0] * 7)))
-        own = Own(Track(*(each[0] * 0.9 for each in crowd)), crowd.velocity_m_s[0], *np.ones((2, 1)))
+        own = Own(Track(*(each[0] * 0.9 for each in crowd)), crowd.velocity_m_s[0], *np.ones((3, 1)))
         self._guidance.decide(own, crowd, np.array([50j]), np.array([_NOWHERE]))
 
     def refusal(self, request: str) -> str | None:
@@ -118,8 +118,8 @@ class FollowerPilot(PlanePilot):
         if (said and said.decision != self._answered) or now_s - self._decided_s > DECISION_S + _PATIENCE_S * bool(
             said
         ):
+            self._decide(state, leader, now_s - self._decided_s)
             self._answered, self._decided_s = said.decision if said else math.nan, now_s
-            self._decide(state, leader)
 
     def _report(self, leader: radio.Neighbour | None) -> None:
         if not (leader and self._following):
@@ -146,9 +146,17 @@ class FollowerPilot(PlanePilot):
             self.height_command_m = base_m + self._layer_m
         return cmath.rect(radius_m, cmath.phase(offset_m)) if cmath.isnan(slot) else slot
 
-    def _decide(self, state: State, leader: radio.Neighbour | None) -> None:
+    def _decide(self, state: State, leader: radio.Neighbour | None, since_s: float) -> None:
         now_s, band_m, track = self.clock.time_s, self.scenario.band_m, self.track(state)
-        known = cmath.rect(max(self.airspeed_m_s, 1.0), self.yaw_rad), MAX_ROLL_RAD, self._response_s
+        self._setpoint_m_s = float(
+            slewed_m_s(self._setpoint_m_s, self.airspeed_command_m_s, min(since_s, 2 * DECISION_S))
+        )
+        known = (
+            cmath.rect(max(self.airspeed_m_s, 1.0), self.yaw_rad),
+            MAX_ROLL_RAD,
+            response_s(self.plane.airspeed_lag_s, self._slewed),
+            self._slewed * (self._setpoint_m_s - self.airspeed_m_s),
+        )
         own = Own(Track(*(each[None] for each in track)), *(np.array([each]) for each in known))
         others = Track(*(each[:, None] for each in self.radio.tracks(now_s)))
         offset_m = complex(track.position_m - caught_up(others, own.wind_m_s)[0][radio.LEADER, 0])

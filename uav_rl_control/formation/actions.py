@@ -22,6 +22,10 @@ def response_s(airspeed_lag_s: Array | float, slewed: Array | float) -> Array | 
     return airspeed_lag_s + slewed * _USUAL_CHANGE_M_S / AIRSPEED_SLEW_M_S2
 
 
+def slewed_m_s(setpoint_m_s: Array | float, command_m_s: Array | float, dt_s: float) -> Array:
+    return setpoint_m_s + clip(command_m_s - setpoint_m_s, -AIRSPEED_SLEW_M_S2 * dt_s, AIRSPEED_SLEW_M_S2 * dt_s)
+
+
 def airspeed_range_m_s(plane: Plane) -> tuple[float, float]:
     return plane.min_airspeed_m_s + 1, plane.max_airspeed_m_s
 

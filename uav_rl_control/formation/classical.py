@@ -14,25 +14,25 @@ from uav_rl_control.settings.airframe import Plane
 class Gains(NamedTuple):
     """training/tuning.py finds these."""
 
-    preview_s: float = 1.5
-    range_per_s: float = 0.2
-    outside_per_s: float = 0.1  # added beyond the band
-    around_per_s: float = 0.1
-    max_pull: float = 1.5  # in leader's airspeeds
-    turn_lead_s: float = 1.0
-    least_ahead: float = 0.5  # in leader's airspeeds
-    heading_per_s: float = 0.7
-    feed_forward: float = 1.0
-    blind_feed_forward: float = 0.9  # of the leader's roll, where its command is not shared
-    roll_damping: float = 0.1
-    along_track: float = 1.0
-    airspeed_per_s: float = 0.8
+    preview_s: float
+    range_per_s: float
+    outside_per_s: float  # added beyond the band
+    around_per_s: float
+    max_pull: float  # in leader's airspeeds
+    turn_lead_s: float
+    least_ahead: float  # in leader's airspeeds
+    heading_per_s: float
+    feed_forward: float
+    blind_feed_forward: float  # of the leader's roll, where its command is not shared
+    roll_damping: float
+    along_track: float
+    airspeed_per_s: float
+    pending: float  # share of the airspeed still to come that is counted on
 
 
-TUNED = Gains(0.084, 0.139, 0.072, 0.128, 1.265, 1.336, 0.511, 0.848, 1.087, 0.965, 0.398, 1.929, 0.726)
-THREE_ACTION = Gains(
-    0.804, 0.221, 0.104, 0.053, 3.422, 2.06, 1.185, 0.408, 0.992, 0.455, 0.131, 1.248, 1.566
-)  # for the same law, rounded to the paper's actions
+TUNED = Gains(0.078, 0.148, 0.059, 0.172, 1.287, 2.018, 0.452, 1.131, 1.187, 1.052, 0.693, 1.269, 0.613, 0.551)
+# For the same law rounded to the paper's actions, which leaves the airspeed's gains unused.
+THREE_ACTION = Gains(0.804, 0.221, 0.104, 0.053, 3.422, 2.06, 1.185, 0.408, 0.992, 1.0, 0.131, 1.0, 1.0, 1.0)
 
 
 def guide(seen: Situation, band_m: tuple[float, float], plane: Plane, gains: Gains = TUNED) -> Command:
@@ -54,7 +54,7 @@ def guide(seen: Situation, band_m: tuple[float, float], plane: Plane, gains: Gai
     urgency = clip(gains.airspeed_per_s * seen.airspeed_lag_s, 1.0, 10.0)
     return limited(
         roll + gains.roll_damping * (state.leader_roll_rad - state.roll_rad),
-        state.airspeed_m_s + urgency * (wanted - state.airspeed_m_s),
+        state.airspeed_m_s + urgency * (wanted - state.airspeed_m_s - gains.pending * seen.pending_m_s),
         seen.roll_limit_rad,
         plane,
     )

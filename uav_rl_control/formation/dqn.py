@@ -8,9 +8,9 @@ from uav_rl_control.formation.state import Situation
 from uav_rl_control.geometry.arrays import Array, Indices, clip
 from uav_rl_control.settings.airframe import Plane
 
-# Offsets from the leader's roll command and airspeed. Mirroring left and right reverses the first.
+# Offsets from the leader's roll command, which mirroring reverses, and from the follower's own airspeed setpoint.
 _ROLLS_RAD = np.radians([-60.0, -25.0, -16.0, -10.0, -6.0, -3.0, 0.0, 3.0, 6.0, 10.0, 16.0, 25.0, 60.0])
-_SPEEDS_M_S = np.array([-7.0, -3.0, -1.2, 0.0, 1.2, 3.0, 7.0])
+_SPEEDS_M_S = np.array([-7.0, -1.5, -0.5, 0.0, 0.5, 1.5, 7.0])
 
 
 def _side(seen: Situation) -> Array:
@@ -18,12 +18,16 @@ def _side(seen: Situation) -> Array:
     return np.copysign(1.0, seen.state.left_m)
 
 
+def _setpoint_m_s(seen: Situation) -> Array:
+    return seen.state.airspeed_m_s + seen.pending_m_s
+
+
 def _nearest(offsets: Array, wanted: Array) -> Indices:
     return np.searchsorted((offsets[1:] + offsets[:-1]) / 2, wanted)
 
 
 class DqnScheme:
-    inputs, heads = 22, (len(_ROLLS_RAD), len(_SPEEDS_M_S))
+    inputs, heads = 23, (len(_ROLLS_RAD), len(_SPEEDS_M_S))
 
     def __init__(self, plane: Plane, band_m: tuple[float, float]) -> None:
         self._plane, self._band_m = plane, band_m
@@ -56,6 +60,7 @@ class DqnScheme:
             2 * bank * (state.roll_rad - state.leader_command_rad),
             (state.airspeed_m_s - state.leader_airspeed_m_s) / 3,
             (state.leader_airspeed_m_s - self._plane.trim_airspeed_m_s) / 4,
+            seen.pending_m_s,
             seen.informed - 0.5,
             np.minimum(seen.age_s, 1.0),
             3 * seen.roll_limit_rad / MAX_ROLL_RAD - 2.5,
@@ -67,7 +72,7 @@ class DqnScheme:
         roll, speed = np.divmod(action, len(_SPEEDS_M_S))
         return limited(
             seen.state.leader_command_rad + _side(seen) * _ROLLS_RAD[roll],
-            seen.state.leader_airspeed_m_s + _SPEEDS_M_S[speed],
+            _setpoint_m_s(seen) + _SPEEDS_M_S[speed],
             seen.roll_limit_rad,
             self._plane,
         )
@@ -75,4 +80,4 @@ class DqnScheme:
     def imitation(self, seen: Situation) -> Indices:
         roll_rad, airspeed_m_s = guide(seen, self._band_m, self._plane)
         roll = _nearest(_ROLLS_RAD, _side(seen) * (roll_rad - seen.state.leader_command_rad))
-        return roll * len(_SPEEDS_M_S) + _nearest(_SPEEDS_M_S, airspeed_m_s - seen.state.leader_airspeed_m_s)
+        return roll * len(_SPEEDS_M_S) + _nearest(_SPEEDS_M_S, airspeed_m_s - _setpoint_m_s(seen))

@@ -46,6 +46,7 @@ class Situation(NamedTuple):
     age_s: Array
     roll_limit_rad: Array
     airspeed_lag_s: Array
+    pending_m_s: Array  # how far PX4's slewed setpoint is ahead of the airspeed
 
 
 def turn_rate_rad_s(roll_rad: Array, airspeed_m_s: Array) -> Array:

@@ -33,6 +33,7 @@ class Own(NamedTuple):
     air_m_s: Vectors  # from the compass and the airspeed sensor
     roll_limit_rad: Array
     airspeed_lag_s: Array
+    pending_m_s: Array
 
     @property
     def wind_m_s(self) -> Vectors:
@@ -76,4 +77,6 @@ def situation(own: Own, leader: Track, slot_m: Vectors, middle_m: float) -> Situ
         leader.command_rad,
     )
     informed = 1.0 - np.isnan(leader.command_rad)
-    return Situation(state, around_m(offset, slot_m), informed, leader.age_s, own.roll_limit_rad, own.airspeed_lag_s)
+    return Situation(
+        state, around_m(offset, slot_m), informed, leader.age_s, own.roll_limit_rad, own.airspeed_lag_s, own.pending_m_s
+    )

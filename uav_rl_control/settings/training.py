@@ -23,16 +23,17 @@ class FormationTraining:
     batch: int = setting(256, "Transitions in one update", 1, 8192)
     updates: int = setting(8, "Updates after each step of the episodes that are flown side by side", 1, 1024)
     replay: int = setting(400_000, "Transitions kept", 1, 10**7)
-    discount: float = setting(0.95, "γ", 0, 0.999)
+    discount: float = setting(0.93, "γ", 0, 0.999)
     reward_scale: float = setting(0.02, "Rewards are multiplied by this, to keep Q near 1", 1e-4, 10)
-    error_limit: float = setting(0.1, "Beyond this error in Q, the loss grows only linearly", 1e-4, 1e6)
+    error_limit: float = setting(0.2, "Beyond this error in Q, the loss grows only linearly", 1e-4, 1e6)
     action_gap: float = setting(0.5, "Share of an action's regret taken off its target (advantage learning)", 0, 0.95)
     first_learning_rate: float = setting(1e-3, "Adam's first step size", 0, 1)
     last_learning_rate: float = setting(1e-5, "Adam's last step size", 0, 1)
     exploration: Literal["imitation", "greedy"] = setting(
         "imitation", "imitation, where half of the exploring follows a rule; or greedy, where all of it is random"
     )
-    last_epsilon: float = setting(0.2, "ε falls from 1 to this", 0, 1)
+    last_epsilon: float = setting(0.1, "ε falls from 1 to this", 0, 1)
+    dither: float = setting(0.5, "Chance that a greedy roll, or airspeed, gives way to a neighbouring one", 0, 1)
     exploring_share: float = setting(0.2, "Share of the episodes over which it falls", 1e-6, 1)
     first_target_period: int = setting(400, "Updates between copies to the target network, at first", 1, 10**6)
     last_target_period: int = setting(400, "The same, once it has grown", 1, 10**6)
@@ -53,8 +54,9 @@ PAPER = dataclasses.replace(
     replay=100_000,
     error_limit=1e6,
     action_gap=0.0,
+    dither=0.0,
+    discount=0.95,
     last_learning_rate=1e-4,
-    last_epsilon=0.1,
     first_target_period=1000,
     last_target_period=10_000,
 )

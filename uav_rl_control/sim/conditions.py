@@ -67,7 +67,7 @@ def training_ranges(plane: Plane) -> dict[str, tuple[float, float]]:
         "airspeed_lag_factor": (0.7, 1.4),
         "airspeed_bias": (0.0, 0.07),
         "wind_m_s": (0.0, 0.5 * plane.trim_airspeed_m_s),
-        "gust_m_s": (0.0, 1.3),
+        "gust_m_s": (0.0, 1.1),
         "noise": (0.2, 1.2),
         "link_delay_s": (0.0, 0.5),
         "link_loss": (0.0, 0.4),

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from uav_rl_control.formation.actions import AIRSPEED_SLEW_M_S2, Command, response_s
+from uav_rl_control.formation.actions import AIRSPEED_SLEW_M_S2, Command, response_s, slewed_m_s
 from uav_rl_control.formation.episodes import draw_starts, random_roll_rad
 from uav_rl_control.formation.paper import ROLL_LIMIT_RAD
 from uav_rl_control.formation.state import DECISION_S, Aircraft, Relative, relative, turn_rate_rad_s
 from uav_rl_control.formation.tracks import Own, Track, Vectors, direction
-from uav_rl_control.geometry.arrays import Array, clip
+from uav_rl_control.geometry.arrays import Array
 from uav_rl_control.settings.formation import Start
 from uav_rl_control.sim.conditions import Conditions
 
@@ -113,10 +113,10 @@ class Flock:
         """The setpoint's mean over the step."""
         if not np.any(self.conditions.slewed):
             return airspeed_m_s
-        most, before = AIRSPEED_SLEW_M_S2 * DECISION_S, self._setpoint_m_s
-        change = clip(airspeed_m_s - before, -most, most)
-        self._setpoint_m_s = before + change
-        return np.where(self.conditions.slewed, before + change * (1 - np.abs(change) / (2 * most)), airspeed_m_s)
+        before, self._setpoint_m_s = self._setpoint_m_s, slewed_m_s(self._setpoint_m_s, airspeed_m_s, DECISION_S)
+        change = self._setpoint_m_s - before
+        ramping = np.abs(change) / (AIRSPEED_SLEW_M_S2 * DECISION_S)
+        return np.where(self.conditions.slewed, before + change * (1 - ramping / 2), airspeed_m_s)
 
     def _drift_m_s(self, gust_share: Array | float) -> Vectors:
         return self._wind_m_s + gust_share * (self._gust_m_s[0] + 1j * self._gust_m_s[1])
@@ -147,12 +147,10 @@ class Flock:
         conditions, air, zeros = self.conditions, self.airspeed_m_s * direction(self.yaw_rad), 0 * self.yaw_rad
         velocity = air + self._drift_m_s(conditions.gust_memory > 0)
         track = Track(self.position_m, velocity, self.roll_rad, self.command_rad, *[zeros] * 5)
-        return Own(
-            track,
-            air * self._reading,
-            zeros + conditions.roll_limit_rad,
-            zeros + response_s(conditions.airspeed_lag_s, conditions.slewed),
-        )
+        pending = zeros.copy()
+        pending[1:] = conditions.slewed * (self._setpoint_m_s - (self.airspeed_m_s * self._reading)[1:])
+        lag_s = response_s(conditions.airspeed_lag_s, conditions.slewed)
+        return Own(track, air * self._reading, zeros + conditions.roll_limit_rad, zeros + lag_s, pending)
 
 
 def of_followers(everyone: Own) -> Own:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from uav_rl_control.flight.energy import Attitude, EnergyHold, climb_rate_m_s
-from uav_rl_control.formation.actions import AIRSPEED_SLEW_M_S2
+from uav_rl_control.formation.actions import slewed_m_s
 from uav_rl_control.geometry.arrays import GRAVITY_M_S2, Array, wrap
 from uav_rl_control.geometry.rotations import to_euler
 from uav_rl_control.px4.constants import Mode
@@ -88,8 +88,8 @@ class OnboardPlane:
 
     def _hold(self, roll_rad: float, climb_m_s: float, airspeed_m_s: float) -> None:
         plane, measured = self._plane, (self.model.climb_m_s, self.model.airspeed_m_s)
-        change = min(max(airspeed_m_s, plane.min_airspeed_m_s), plane.max_airspeed_m_s) - self._airspeed_m_s
-        self._airspeed_m_s += math.copysign(min(abs(change), AIRSPEED_SLEW_M_S2 * self.tick_s), change)
+        airspeed_m_s = min(max(airspeed_m_s, plane.min_airspeed_m_s), plane.max_airspeed_m_s)
+        self._airspeed_m_s = float(slewed_m_s(self._airspeed_m_s, airspeed_m_s, self.tick_s))
         wanted = climb_m_s, self._airspeed_m_s
         self._attitude = self._energy.advance(
             min(max(roll_rad, -_MAX_ROLL_RAD), _MAX_ROLL_RAD), wanted, measured, self.tick_s

@@ -19,6 +19,7 @@ from uav_rl_control.training.learner import Learner, Recipe
 
 _SCORED_EPISODES = 500
 _AIRSPEED_TOLERANCE = 0.1
+_NEIGHBOURS = (-2, -1, -1, 1, 1, 2)
 _DECIMALS = 5  # a bag holds the weights as text
 
 
@@ -79,8 +80,13 @@ class Training:
         return _between(self.settings.first_learning_rate, self.settings.last_learning_rate, self.share)
 
     def _explore(self, greedy: Indices, seen: Situation, rng: np.random.Generator) -> Indices:
+        heads = self.scheme.heads
+        if self.settings.dither:
+            shape = len(heads), len(greedy)
+            moves = rng.choice(_NEIGHBOURS, shape) * (rng.random(shape) < self.settings.dither)
+            greedy = np.ravel_multi_index(tuple(np.unravel_index(greedy, heads) + moves), heads, mode="clip")
         luck = rng.random(len(greedy)) / self.epsilon
-        action = np.where(luck < 1, rng.integers(math.prod(self.scheme.heads), size=len(greedy)), greedy)
+        action = np.where(luck < 1, rng.integers(math.prod(heads), size=len(greedy)), greedy)
         if self.settings.exploration == "imitation":
             action = np.where(luck < 0.5, self.scheme.imitation(seen).ravel(), action)
         return action.reshape(self.settings.followers, -1)

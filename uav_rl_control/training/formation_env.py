@@ -8,7 +8,7 @@ import numpy as np
 from uav_rl_control.formation.actions import Command
 from uav_rl_control.formation.slots import anticipated_m
 from uav_rl_control.formation.state import Relative, Situation, outside_band_m, reward
-from uav_rl_control.formation.tracks import Track, around_m, direction, situation
+from uav_rl_control.formation.tracks import AROUND_M, Track, around_m, direction, situation
 from uav_rl_control.geometry.arrays import Array
 from uav_rl_control.settings.airframe import Plane
 from uav_rl_control.settings.formation import Start
@@ -39,7 +39,7 @@ class PaperEpisodes:
     @cached_property
     def _known(self) -> Array:
         conditions = self.flock.conditions
-        known = 0.0, 1.0, 0.0, conditions.roll_limit_rad, conditions.airspeed_lag_s
+        known = 0.0, 1.0, 0.0, conditions.roll_limit_rad, conditions.airspeed_lag_s, 0.0
         return np.array(np.broadcast_arrays(*known, self.truth.ahead_m)[:-1])
 
     def observe(self) -> Situation:
@@ -77,7 +77,7 @@ class SlotEpisodes(PaperEpisodes):
         missed_m = np.hypot(self.truth.distance_m - self._middle_m, around_m(self.flock.offset_m, self.slot_m))
         moved = self._rng.random(self.slot_m.shape) < _SLOT_MOVES_PER_S
         self.slot_m[moved] *= direction(self._rng.normal(0.0, 2 * _SLOT_SPREAD_RAD, moved.sum()))
-        return earned - SLOT_COST_PER_M * missed_m, earned
+        return earned - SLOT_COST_PER_M * np.minimum(missed_m, AROUND_M), earned
 
 
 def training_episodes(
