@@ -3,17 +3,15 @@
 import dataclasses
 import json
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from uav_rl_control.cli.options import Commands, add_output, add_settings, need, settings_from
+from uav_rl_control.cli.workers import progress_bar
 from uav_rl_control.settings.files import blaming
-from uav_rl_control.settings.output import claim
-from uav_rl_control.settings.schema import InputError, SettingError, parse
+from uav_rl_control.settings.output import claim, reserve
+from uav_rl_control.settings.schema import InputError, parse
 from uav_rl_control.settings.training import DEFAULTS, FormationTraining
-from uav_rl_control.training.progress import Progress
 
 if TYPE_CHECKING:
     from uav_rl_control.settings.model_file import Model
@@ -41,26 +39,6 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--model", default="formation_paper", help="a model of the paper's controller")
 
 
-@contextmanager
-def _bar() -> Iterator[Progress]:
-    from tqdm import tqdm
-
-    with tqdm(total=1.0, disable=None, bar_format="{percentage:3.0f}% |{bar}| {elapsed}<{remaining}  {desc}") as bar:
-
-        def show(share: float, note: str) -> None:
-            bar.set_description_str(note, refresh=False)
-            bar.update(min(share, 1.0) - bar.n)
-
-        yield show
-
-
-def _reserve(paths: list[Path], overwrite: bool) -> None:
-    for path in paths:
-        if path.is_dir() or (path.exists() and not overwrite):
-            raise InputError(f"{path}: already exists; choose another --out, or replace a file with --overwrite")
-        claim(path.parent, ())
-
-
 def _write(model: "Model", path: Path) -> None:
     from uav_rl_control.settings.model_file import save_model
 
@@ -73,19 +51,11 @@ def train_avoidance(arguments: Namespace) -> int:
     from uav_rl_control.training import avoidance
 
     path, settings = arguments.out or Path("avoidance.npz"), settings_from(avoidance.AvoidanceTraining, arguments)
-    _reserve([path], arguments.overwrite)
-    with _bar() as progress:
+    reserve(path, arguments.overwrite)
+    with progress_bar() as progress:
         model = avoidance.train(settings, progress)
     _write(model, path)
     return 0
-
-
-def _device(asked: str) -> str:
-    import torch
-
-    if asked == "cuda" and not torch.cuda.is_available():
-        raise SettingError("device", "torch finds no CUDA device here")
-    return "cuda" if asked != "cpu" and torch.cuda.is_available() else "cpu"
 
 
 def train_formation(arguments: Namespace) -> int:
@@ -105,16 +75,17 @@ def train_formation(arguments: Namespace) -> int:
     checkpoint = out.parent / f"{out.name}.checkpoint"
     if checkpoint.exists() and not (arguments.resume or arguments.overwrite):
         raise InputError(f"{checkpoint}: holds an unfinished run; go on with --resume, or start anew with --overwrite")
-    _reserve(paths, arguments.overwrite)
+    for path in paths:
+        reserve(path, arguments.overwrite)
     need("training the Q-network", "torch", *["tensorboard"] * bool(arguments.logdir))
     from uav_rl_control.training.checkpoint import resume
     from uav_rl_control.training.dqn import Training
-    from uav_rl_control.training.supervise import train
+    from uav_rl_control.training.supervise import find_device, train
 
-    training = Training(settings, mission.airframe, mission.scenario.band_m, _device(arguments.device))
+    training = Training(settings, mission.airframe, mission.scenario.band_m, find_device(arguments.device))
     if arguments.resume:
         resume(training, checkpoint)
-    with _bar() as progress:
+    with progress_bar() as progress:
         models = train(training, progress, checkpoint, arguments.logdir and claim(arguments.logdir, ()))
     for model, path in zip(models, paths, strict=True):
         _write(model, path)

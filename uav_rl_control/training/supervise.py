@@ -6,8 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from uav_rl_control.settings.model_file import Model
+from uav_rl_control.settings.schema import SettingError
 from uav_rl_control.training.checkpoint import save_checkpoint
 from uav_rl_control.training.dqn import Training
 from uav_rl_control.training.progress import Progress, silent
@@ -15,6 +17,12 @@ from uav_rl_control.training.progress import Progress, silent
 CHECKPOINT_S = 20.0
 _SAVING_SHARE = 0.05  # of the time, at most: many seeds make a large file
 _SMOOTHED_ROUNDS = 10
+
+
+def find_device(asked: str) -> str:
+    if asked == "cuda" and not torch.cuda.is_available():
+        raise SettingError("device", "torch finds no CUDA device here")
+    return "cuda" if asked != "cpu" and torch.cuda.is_available() else "cpu"
 
 
 @contextmanager
