@@ -18,14 +18,15 @@ from uav_rl_control.flight.briefing import Briefing
 from uav_rl_control.flight.preflight import Finding
 from uav_rl_control.flight.senses import Receiver as Receiver
 from uav_rl_control.flight.senses import Senses
-from uav_rl_control.geometry.arrays import UP, Array, norm
+from uav_rl_control.geometry.arrays import Array, norm
 from uav_rl_control.px4.estimate import State
 from uav_rl_control.settings.airframe import Quadrotor
 
 LEARNING_IN_FLIGHT_PER_S = 0.2
 _SURE_S = 0.5  # a goal must seem blocked for this long, since tracks are noisy
 _FORGIVING_S = 2.0  # and free again for this long
-_NEAR_M, _TOUCHING_M = 1.0, 0.05
+_SLACK_M = 0.15  # noise and age widen the barrier's margin by up to this
+_NEAR_M, _CREEPING_M_S, _STEEP = 1.0, 1.0, 0.5
 _GUARDED_TILT_S = 0.13  # under torque a large tilt is slowed, so that a cut link cannot flip the vehicle
 _CALM = np.zeros(3)
 
@@ -35,6 +36,15 @@ def vehicle_of(airframe: Quadrotor, output: Output, pace: float, response_s: flo
     return Vehicle(
         airframe.radius_m, lift_m_s2, float(MAX_TILT_RAD), response_s + _GUARDED_TILT_S * (output == "torque"), pace
     )
+
+
+def _ways(guidance: Guidance, state: State, goal_m: Array) -> Iterator[Array]:
+    """The level directions that the vehicle is about to take, and is taking, unless it hardly moves along them."""
+    if guidance.heading is not None and guidance.heading.any():
+        wanted = guidance.heading, _STEEP
+    else:
+        wanted = goal_m - state.position_m, _NEAR_M
+    return (way for way, least in (wanted, (state.velocity_m_s, _CREEPING_M_S)) if math.hypot(*way[:2]) > least)
 
 
 class Lookout:
@@ -55,7 +65,7 @@ class Lookout:
         yield from self.senses.findings()
         if self._may_refuse and (latest := self.senses.trail.latest):
             distance, _ = self.senses.around(latest[0]).surface(latest[1].position_m)
-            if (distance < self._vehicle.hull_m - _TOUCHING_M).any():
+            if (distance < self._vehicle.hull_m).any():
                 yield Finding("clearance", False, "the vehicle is in contact with an obstacle; move one of them")
 
     def guidance(self, state: State, pace: float, response_s: float) -> Guidance:
@@ -103,11 +113,9 @@ class Lookout:
         self._first_look = False
         reason = self._danger(guidance, goal_m, now_s)
         guidance.plan(state.position_m, state.position_m if reason else goal_m, dt_s)
-        detour = guidance.heading is not None and guidance.heading.any()
-        way = (guidance.heading if detour else (goal_m - state.position_m) / (2 * _NEAR_M)) * (1 - UP)  # type: ignore[operator]
         if not reason and guidance.wayfinder.lost:
             reason = "there is no way to the goal; hovering"
-        elif not reason and norm(way) > 0.5 and self.senses.blind(way, state):
+        elif not reason and any(self.senses.blind(way, state) for way in _ways(guidance, state, goal_m)):
             reason = "the way to the goal is outside the lidar's view; hovering"
         if reason:
             guidance.heading = None
@@ -116,7 +124,7 @@ class Lookout:
     def _danger(self, guidance: Guidance, goal_m: Array, now_s: float) -> str | None:
         if now_s == self._observed_s:
             distance = self._obstacles.surface(goal_m)[0][self._obstacles.moving < 0.5].min(initial=math.inf)
-            if distance > self._vehicle.hull_m + BarrierGains().margin_m - self._reach_m:
+            if distance > self._vehicle.hull_m + BarrierGains().margin_m + _SLACK_M - self._reach_m:
                 self._free_s = now_s
             elif now_s - self._free_s > _SURE_S:
                 self._blocked_s = now_s
