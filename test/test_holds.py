@@ -3,11 +3,14 @@
 import numpy as np
 import pytest
 
+from uav_rl_control.bench.avoidance_sensing import local_position
 from uav_rl_control.bench.trial import Trial
 from uav_rl_control.flight.messages import pack_pose
 from uav_rl_control.flight.status import Phase
+from uav_rl_control.flight.topics import VehicleTopics
 from uav_rl_control.geometry.arrays import norm
 from uav_rl_control.geometry.rotations import IDENTITY
+from uav_rl_control.px4.layouts import DEFAULT_RELEASE
 from uav_rl_control.settings.mission import load_mission
 
 POLE = {"shape": "cylinder", "base_m": [4, 0, 0], "radius_m": 1, "height_m": 20}
@@ -45,6 +48,18 @@ def test_by_cloud_alone_it_takes_off_crosses_and_lands(mission):
     flight = Trial(mission(sensors=["cloud"], **keys), mission_only=False)
     assert flight.to_the_end() == (Phase.DONE, "reached the goal")
     assert least_clearance_m(flight) > 0.6
+
+
+def test_from_a_hover_it_makes_way_for_another_px4_vehicle(mission):
+    flight, gaps = Trial(mission(neighbours=[{"namespace": "/px4_1"}])), []
+    topic = VehicleTopics("/px4_1", "quad", DEFAULT_RELEASE).px4("VehicleLocalPosition")
+    while flight.world.time_s < 9:
+        velocity = np.array([2.0, 0, 0])
+        other = np.array([-12.0, 0, 3]) + velocity * flight.world.time_s
+        flight.post([(topic, local_position(np.array([50.0, 50, 0]), other, velocity))])
+        gaps.append(norm(flight.wait(0.04).position - other))
+    assert min(gaps) > 1.2
+    assert flight.position == pytest.approx([0, 0, 3], abs=0.5)
 
 
 def test_it_hovers_while_the_scans_are_silent(mission):

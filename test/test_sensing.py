@@ -7,16 +7,16 @@ from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import LaserScan, PointCloud2, PointField
 from tf2_msgs.msg import TFMessage
 
+from uav_rl_control.bench.avoidance_sensing import local_position
 from uav_rl_control.flight.briefing import Briefing
 from uav_rl_control.flight.messages import pack_table
 from uav_rl_control.flight.perception import Perception
 from uav_rl_control.flight.senses import Senses
 from uav_rl_control.flight.sensor_messages import Cloud, Scan, Transform
 from uav_rl_control.flight.topics import MOUNTS, VehicleTopics
-from uav_rl_control.geometry.geodesy import to_geodetic
 from uav_rl_control.geometry.rotations import IDENTITY, from_euler
 from uav_rl_control.px4.estimate import State
-from uav_rl_control.px4.layouts import DEFAULT_RELEASE, layouts
+from uav_rl_control.px4.layouts import DEFAULT_RELEASE
 from uav_rl_control.settings.pilot import PilotSettings
 from uav_rl_control.sim.lockstep import AUTOSTART
 
@@ -192,22 +192,18 @@ def test_on_a_real_vehicle_still_obstacles_are_a_map_and_in_simulation_they_must
     assert len(simulated.senses.around(0).shape) == 0 and "obstacle_tracks" in simulated.waiting_for
 
 
-def estimate(namespace, origin_m, north=0.0, **more):
-    reference = dict(
-        zip(("ref_lat", "ref_lon", "ref_alt"), to_geodetic(AUTOSTART.origin, np.array(origin_m)), strict=True)
-    )
-    valid = dict.fromkeys(("xy_valid", "z_valid", "v_xy_valid", "v_z_valid", "xy_global", "z_global"), True)
-    payload = layouts(DEFAULT_RELEASE)["VehicleLocalPosition"].pack(x=north, **reference, **valid | more)
+def estimate(namespace, origin_m, position_m, east_m_s=0, **more):
+    payload = local_position(*np.array([origin_m, position_m, [east_m_s, 0, 0]], dtype=float), **more)
     return VehicleTopics(namespace, "quad", DEFAULT_RELEASE).px4("VehicleLocalPosition"), payload
 
 
 def test_a_neighbour_is_placed_across_origins_and_missed_when_silent(mission):
     onboard = Onboard(mission(neighbours=[{"namespace": "/"}, {"namespace": "px4_1", "radius_m": 0.5}]))
-    own = estimate("", [0.0, 0, 0], north=50, eph=0.3)
-    onboard.hear(own, estimate("px4_1", [0.0, 0, 0], xy_global=False), time_s=99)
+    own = estimate("", [0, 0, 0], [0, 50, 0], eph=0.3)
+    onboard.hear(own, estimate("px4_1", [0, 0, 0], [0, 0, 0], xy_global=False), time_s=99)
     assert "/px4_1/fmu/out/vehicle_local_position" in onboard.waiting_for
     assert "has no global position" in onboard.waiting_for
-    seen = onboard.hear(own, estimate("px4_1", [3.0, 100, 1], north=-50, vy=2, eph=0.4))
+    seen = onboard.hear(own, estimate("px4_1", [9, 100, -7], [3, 50, 1], east_m_s=2, eph=0.4))
     assert seen.rows()[0, 2:10] == pytest.approx([13, 20, 2, 2, 0, 0, 1, 4], abs=0.01)
     onboard.hear(own, time_s=101)
     assert onboard.senses.silence(101).endswith("is silent)")

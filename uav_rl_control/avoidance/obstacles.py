@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uav_rl_control.geometry.arrays import UP, Array, clip, norm, unit
+from uav_rl_control.settings.environment import ZERO
 from uav_rl_control.settings.obstacles import Obstacle
 
 SHAPES = ("sphere", "cylinder", "cone", "box")
@@ -113,7 +114,7 @@ def _box(offset: Array, half_length: Array, height: Array, half_width: Array, ya
 
 def _row(obstacle: Obstacle) -> list[float]:
     length, width, height = obstacle.size_m or (2 * (obstacle.radius_m or 0.0), 0.0, obstacle.height_m or 0.0)
-    east, north, up = obstacle.center_m or obstacle.base_m or ()
+    east, north, up = obstacle.center_m or obstacle.base_m or ZERO
     base = east, north, up - (height / 2 if obstacle.center_m else 0.0)
     sizes = length / 2, height, width / 2, math.radians(obstacle.yaw_deg)
     return [0.0, SHAPES.index(obstacle.shape), *base, *obstacle.velocity_m_s, *sizes]

@@ -15,10 +15,12 @@ class Steering(Protocol):
 
 
 class CriticGains(NamedTuple):
-    tolerated_risk: float = 0.314
-    by_risk_m_s: float = 6.82
-    by_slope_m2_s2: float = 3.99
-    outwards: float = 0.252
+    """From `python -m uav_rl_control.bench.avoidance_tuning`, as are the guidance's."""
+
+    tolerated_risk: float = 0.278
+    by_risk_m_s: float = 6.45
+    by_slope_m2_s2: float = 3.44
+    outwards: float = 0.144
 
 
 class CriticSteering(NamedTuple):

@@ -27,6 +27,7 @@ from uav_rl_control.training.avoidance import AvoidanceTraining, fly, train
 _OUTPUTS: tuple[Output, ...] = ("torque", "rates")
 _KINDS = ("static", "moving")
 _AT_ONCE = 500
+_FORESTS: tuple[tuple[str, Output, int], ...] = (("scan", "torque", 100), ("cloud", "rates", 20))
 _OBSTACLE_SPEEDS_M_S, _OBSTACLE_ACCELERATIONS_M_S2 = (3, 4, 5, 6, 8), (2, 4, 6, 8, 12)
 
 
@@ -191,7 +192,7 @@ def _in_flight(settings: BenchSettings) -> Iterator[Row]:
 
 
 def _forest(settings: BenchSettings) -> Iterator[Row]:
-    for sensor, output, count in (("scan", "rates", 100), ("cloud", "torque", 20)):
+    for sensor, output, count in _FORESTS:
         work = partial(sensing.forest, _critic(settings), sensor, output)
         name, outcome = (
             f"forest by {sensor}, {output}",

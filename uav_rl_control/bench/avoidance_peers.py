@@ -88,7 +88,7 @@ class Method(NamedTuple):
 OURS = "critic"
 METHODS = {
     OURS: Method(_critic, (*GAINS[:3], *CriticGains())),
-    "potential field": Method(_potential_field, (0.657, 1.35, 0.147, 4.41, 5.59, 0.373, 0.502)),
+    "potential field": Method(_potential_field, (0.949, 0.705, 0.221, 2.29, 8.67, 0.436, 1.24)),
     "barrier alone": Method(_barrier_alone, (1.1, 4.0, 0.1)),
     "closest approach": Method(_closest_approach, (0.42, 1.3, 0.47, 1.29, 3.8, 0.15, 10.0)),
 }

@@ -4,6 +4,7 @@ import gc
 import time
 from collections import deque
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from uav_rl_control.avoidance.steering import CriticSteering
 from uav_rl_control.bench.avoidance_plant import FullVehicle
 from uav_rl_control.bench.trial import Trial
 from uav_rl_control.flight.briefing import Briefing
-from uav_rl_control.flight.perception import Perception
+from uav_rl_control.flight.perception import VALID_FLAGS, Perception
 from uav_rl_control.flight.program import Packet, Program
 from uav_rl_control.flight.senses import Senses
 from uav_rl_control.flight.status import Phase
@@ -92,13 +93,21 @@ class _Forests:
         return _padded(seen), distance.min(axis=-1)
 
 
+def local_position(origin_m: Array, position_m: Array, velocity_m_s: Array, **more: object) -> bytes:
+    """The VehicleLocalPosition of a PX4 whose own origin is at origin_m in the world."""
+    keys = ("x", "y", "z", "vx", "vy", "vz", "ref_lat", "ref_lon", "ref_alt")
+    values = *swap_ned_enu(position_m - origin_m), *swap_ned_enu(velocity_m_s), *to_geodetic(AUTOSTART.origin, origin_m)
+    fields = dict(zip(keys, values, strict=True)) | dict.fromkeys(VALID_FLAGS, True) | more
+    return layouts(DEFAULT_RELEASE)["VehicleLocalPosition"].pack(**fields)
+
+
 class _Swarms:
     """Each vehicle has its PX4's origin where it starts, and hears the others' VehicleLocalPosition."""
 
     def __init__(self, start_m: Array) -> None:
         names = [f"/px4_{number}" for number in range(_SWARM)]
         mission = load_mission("hover", neighbours=[{"namespace": name} for name in names])
-        self._hull_m, self._layout = mission.airframe.radius_m, layouts(DEFAULT_RELEASE)["VehicleLocalPosition"]
+        self._hull_m = mission.airframe.radius_m
         self._topics = [VehicleTopics(name, "quad", DEFAULT_RELEASE).px4("VehicleLocalPosition") for name in names]
         self._onboard = [
             _Onboard(Briefing(mission, "quad", AUTOSTART, namespace=names[index % _SWARM]))
@@ -107,18 +116,8 @@ class _Swarms:
         self._origins_m = start_m * (1 - UP)
         self._on_air: deque[list[bytes]] = deque(maxlen=_RADIO_LOOKS + 1)
 
-    def _estimate(self, origin_m: Array, position_m: Array, velocity_m_s: Array) -> bytes:
-        keys = ("x", "y", "z", "vx", "vy", "vz", "ref_lat", "ref_lon", "ref_alt")
-        values = (
-            *swap_ned_enu(position_m - origin_m),
-            *swap_ned_enu(velocity_m_s),
-            *to_geodetic(AUTOSTART.origin, origin_m),
-        )
-        valid = ("xy_valid", "z_valid", "v_xy_valid", "v_z_valid", "xy_global", "z_global")
-        return self._layout.pack(**dict(zip(keys, values, strict=True)), **dict.fromkeys(valid, True))
-
     def look(self, time_s: float, state: State, flying: Mask) -> tuple[Obstacles, Array]:
-        self._on_air.append(list(map(self._estimate, self._origins_m, *state[:2])))
+        self._on_air.append(list(map(local_position, self._origins_m, *state[:2])))
         seen = []
         for index, onboard in enumerate(self._onboard):
             first = index - index % _SWARM
@@ -150,7 +149,7 @@ def swap(critic: CollisionCritic, output: Output, count: int, seeds: tuple[int, 
     return cross(plant, _guidance(critic, plant), _Swarms(_HEIGHT_M * UP + out), _HEIGHT_M * UP - out, limit_s=60.0)
 
 
-def _cage(rng: np.random.Generator) -> dict[str, object]:
+def _cage(rng: np.random.Generator) -> dict[str, Any]:
     """1,000 spheres, all within range, a third of them swaying."""
     places = 6 * UP + unit(rng.normal(size=(1000, 3))) * rng.uniform(2.5, 3.0, (1000, 1))
     sway = {"amplitude_m": [0.3, 0.3, 0.3], "rate_rad_s": [2, 2, 2]}
@@ -158,7 +157,7 @@ def _cage(rng: np.random.Generator) -> dict[str, object]:
     return {"obstacles": [each | {"sway": sway} if number % 3 == 0 else each for number, each in enumerate(spheres)]}
 
 
-def _room(_: np.random.Generator) -> dict[str, object]:
+def _room(_: np.random.Generator) -> dict[str, Any]:
     """Every one of 30,000 beams returns from within range."""
     walls = [
         {"shape": "box", "center_m": (6 * UP + side * axis).tolist(), "size_m": (6 - 5.8 * axis).tolist()}

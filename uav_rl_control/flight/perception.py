@@ -23,7 +23,7 @@ from uav_rl_control.geometry.rotations import to_matrix
 from uav_rl_control.px4.layouts import Message, layouts
 
 _POSITION = "VehicleLocalPosition"
-_VALID = ("xy_valid", "z_valid", "v_xy_valid", "v_z_valid", "xy_global", "z_global")
+VALID_FLAGS = ("xy_valid", "z_valid", "v_xy_valid", "v_z_valid", "xy_global", "z_global")
 _NEIGHBOURS_S = 0.035
 _DOWNWASH_M = 1.5  # a neighbour counts as this much taller, above and below
 _AHEAD_S = 0.1  # a stamp may be this far in the future
@@ -40,7 +40,7 @@ class Fix(NamedTuple):
 def _fix(message: Message, heard_s: float) -> Fix | None:
     keys = ("x", "y", "z", "vx", "vy", "vz", "eph", "epv", "ref_lat", "ref_lon", "ref_alt")
     numbers = np.array([message[key] for key in keys], dtype=float)
-    if not (all(message[flag] for flag in _VALID) and (np.abs(numbers) < 1e6).all()):
+    if not (all(message[flag] for flag in VALID_FLAGS) and (np.abs(numbers) < 1e6).all()):
         return None
     place = to_geodetic(Geodetic(*numbers[8:].tolist()), swap_ned_enu(numbers[:3]))
     return Fix(heard_s, place, swap_ned_enu(numbers[3:6]), numbers[6:8])
@@ -108,7 +108,7 @@ class Perception:
         root, sensor = self._from_root(frame)
         for body_root, body in map(self._from_root, (self._topics.body_frame, "base_link")):
             if body_root == root:
-                matrix = np.linalg.solve(body, sensor)
+                matrix: Array = np.linalg.solve(body, sensor).astype(float)
                 return matrix[:3, :3], matrix[:3, 3]
         raise ValueError(f"{MOUNTS.name} has no transform from {self._topics.body_frame} to its frame {frame[:60]!r}")
 

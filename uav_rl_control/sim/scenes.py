@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uav_rl_control.avoidance.obstacles import CYLINDER, SPHERE, Drift, Obstacles, turned
-from uav_rl_control.geometry.arrays import UP, Array, norm, unit
+from uav_rl_control.geometry.arrays import UP, Array, Indices, Mask, norm, unit
 
 START_M = np.array([0.0, 0.0, 4.0])
 ROUTE_M = 16.0
@@ -38,7 +38,7 @@ def joined(*groups: Scenes) -> Scenes:
     return Scenes(np.concatenate([each.goal_m for each in groups]), Drift(still, *map(np.concatenate, sways)))
 
 
-def _placed(rng: np.random.Generator, used: Array, draw: Callable[[Array], tuple[Obstacles, Array]]) -> Scenes:
+def _placed(rng: np.random.Generator, used: Indices, draw: Callable[[Array], tuple[Obstacles, Mask]]) -> Scenes:
     """draw takes each route's heading, and says which of its obstacles are allowed. The others are drawn again."""
     heading = rng.uniform(-np.pi, np.pi, (len(used), 1))
     obstacles, allowed = draw(heading)
@@ -59,7 +59,7 @@ def static_scenes(rng: np.random.Generator, count: int) -> Scenes:
     """4–7 spheres and poles scattered about the route, the first on it, 1.5 m or more from both ends."""
     size = (count, _PLACES)
 
-    def draw(heading: Array) -> tuple[Obstacles, Array]:
+    def draw(heading: Array) -> tuple[Obstacles, Mask]:
         pole = rng.random(size) < 0.4
         radius = np.where(pole, rng.uniform(0.4, 1.0, size), rng.uniform(0.7, 2.0, size))
         aside = rng.normal(size=(*size, 3)) * [0.0, 2.0, 1.0] * (np.arange(_PLACES) > 0)[:, None]
@@ -79,7 +79,7 @@ def moving_scenes(
     size = (count, _PLACES)
     amplitude = unit(rng.normal(size=(*size, 3))) * rng.uniform(0.0, 0.7, (*size, 1))
 
-    def draw(heading: Array) -> tuple[Obstacles, Array]:
+    def draw(heading: Array) -> tuple[Obstacles, Mask]:
         along, radius = rng.uniform(4.0, ROUTE_M - 4.0, size), rng.uniform(0.5, 1.5, size)
         velocity = unit(rng.normal(size=(*size, 3)) * (1 - 0.8 * UP)) * rng.uniform(*speeds_m_s, (*size, 1))
         meeting_s = along / cruise_m_s + 0.25 * cruise_m_s  # it starts from rest
