@@ -7,11 +7,12 @@ import numpy as np
 
 from uav_rl_control.avoidance.encounter import Encounter
 from uav_rl_control.avoidance.limits import Airspace, Authority
-from uav_rl_control.geometry.arrays import UP, Array, clip, dot, limit_norm, norm, unit
+from uav_rl_control.geometry.arrays import UP, Array, clip, limit_norm, norm, unit
 
 _DRIFT_M_S, _SWERVE_M_S2 = 0.1, 2.0  # how far an obstacle may have strayed since it was measured
 _DEEPEST_M = 0.6  # further inside the margin than this, it leaves no faster
 _OVER_OR_UNDER_M_S = 2.0
+_LEVEL, _FLOOR_AND_CEILING, _FENCE = 1 - UP, np.outer([1, -1, 0], UP), UP[:, None]
 _SWEEPS, _TOLERANCE_M_S2 = 8, 0.01
 
 
@@ -39,9 +40,10 @@ class Barrier(NamedTuple):
 
     def filter(self, acceleration_m_s2: Array) -> Array:
         """Takes an acceleration within the limit, and returns it untouched if it is safe."""
-        unsafe = self._shortfall(acceleration_m_s2).max(axis=-1) > _TOLERANCE_M_S2
-        if not unsafe.any():
+        shortfall = self._shortfall(acceleration_m_s2)
+        if shortfall.max() <= _TOLERANCE_M_S2:
             return acceleration_m_s2
+        unsafe = shortfall.max(axis=-1) > _TOLERANCE_M_S2
         safe = acceleration_m_s2.copy()
         safe[unsafe] = Barrier(*(each[unsafe] for each in self))._project(safe[unsafe])
         return safe
@@ -70,11 +72,22 @@ class Barrier(NamedTuple):
 
 def _walls(airspace: Airspace, position_m: Array) -> tuple[Array, Array]:
     """The normals of the floor, the ceiling and the fence, and the room left to each."""
-    level, height = position_m * (1 - UP), position_m[..., 2]
-    normal = np.stack(np.broadcast_arrays(UP, -UP, -unit(level)), axis=-2)
-    return normal, np.stack(
-        [height - airspace.floor_m, airspace.ceiling_m - height, airspace.fence_m - norm(level)], -1
-    )
+    normal = _FLOOR_AND_CEILING - _FENCE * unit(position_m * _LEVEL)[..., None, :]
+    return normal, (normal @ position_m[..., None])[..., 0] + [-airspace.floor_m, airspace.ceiling_m, airspace.fence_m]
+
+
+def _dodge(met: Encounter, needed_m_s2: Array, authority: Authority) -> tuple[Array, Array]:
+    """What comes on too fast to back away from can still be stepped aside from.
+
+    Head-on, that is best done over or under it, since thrust answers sooner than tilt; and harder than the bound
+    says, since the start is late.
+    """
+    alarm = met.moving * clip(2 * needed_m_s2 / authority.usual_m_s2[..., None] - 1, 0.0, 1.0)
+    if not alarm.any():
+        return met.normal, needed_m_s2
+    upwards = _OVER_OR_UNDER_M_S * np.sign(met.tangent[..., 2]) / (1 + met.passing_m_s)
+    aside = unit(met.tangent + upwards[..., None] * (UP - met.normal * met.normal[..., 2:]))
+    return unit(met.normal + alarm[..., None] * aside), needed_m_s2 * (1 + alarm / 2)
 
 
 def barrier(
@@ -86,25 +99,17 @@ def barrier(
     gains: BarrierGains,
 ) -> Barrier:
     """h is the room that is left after the vehicle has reacted and then braked. It may shrink no faster than α h."""
-    reaction_s, most = authority.response_s + gains.caution_s, authority.most_m_s2[..., None]
+    walls, to_walls_m = _walls(airspace, position_m)
+    strayed_m = met.age_s * (_DRIFT_M_S + met.moving * (_SWERVE_M_S2 / 2) * met.age_s)
+    normal = np.concatenate([walls, met.normal], axis=-2)
+    room_m = np.concatenate([to_walls_m, met.clearance_m - gains.margin_m - strayed_m], axis=-1)
+    closing_m_s = np.concatenate([(walls @ -velocity_m_s[..., None])[..., 0], met.closing_m_s], axis=-1)
 
-    def bound(normal: Array, room_m: Array, closing_m_s: Array) -> Array:
-        stopping_s = np.maximum(closing_m_s, 0.0) / authority.braking_m_s2(normal)
-        spare_m = np.maximum(room_m, -_DEEPEST_M) - closing_m_s * (reaction_s + stopping_s / 2)
-        return (closing_m_s - gains.approach_per_s * spare_m) / (reaction_s + stopping_s)
-
-    strayed_m = met.age_s * (_DRIFT_M_S + met.moving * _SWERVE_M_S2 / 2 * met.age_s)
-    needed = bound(met.normal, met.clearance_m - gains.margin_m - strayed_m, met.closing_m_s)
-    needed -= met.passing_m_s**2 * met.curvature_per_m
-    # What comes on too fast to back away from can still be stepped aside from. Head-on, that is best done over or
-    # under it, since thrust answers sooner than tilt; and harder than the bound says, since the start is late.
-    alarm = met.moving * clip(2 * needed / authority.usual_m_s2[..., None] - 1, 0.0, 1.0)
-    upwards = _OVER_OR_UNDER_M_S * np.sign(met.tangent[..., 2]) / (1 + met.passing_m_s)
-    aside = unit(met.tangent + upwards[..., None] * (UP - met.normal * met.normal[..., 2:]))
-    normal, needed = unit(met.normal + alarm[..., None] * aside), needed * (1 + alarm / 2)
-
-    walls, room_m = _walls(airspace, position_m)
-    at_walls = bound(walls, room_m, -dot(walls, velocity_m_s[..., None, :]))
-    at_walls[..., 1] = np.maximum(at_walls[..., 1], -authority.climb_m_s2)  # thrust is a ceiling too
-    bounds = np.minimum(np.concatenate([needed, at_walls], axis=-1), most)
-    return Barrier(np.concatenate([normal, walls], axis=-2), bounds, authority.most_m_s2)
+    reaction_s = authority.response_s + gains.caution_s
+    stopping_s = np.maximum(closing_m_s, 0.0) / authority.braking_m_s2(normal)
+    spare_m = np.maximum(room_m, -_DEEPEST_M) - closing_m_s * (reaction_s + stopping_s / 2)
+    bound = (closing_m_s - gains.approach_per_s * spare_m) / (reaction_s + stopping_s)
+    bound[..., 1] = np.maximum(bound[..., 1], -authority.climb_m_s2)  # thrust is a ceiling too
+    needed = bound[..., 3:] - met.passing_m_s**2 * met.curvature_per_m
+    normal[..., 3:, :], bound[..., 3:] = _dodge(met, needed, authority)
+    return Barrier(normal, np.minimum(bound, authority.most_m_s2[..., None]), authority.most_m_s2)

@@ -1,7 +1,6 @@
 """The collision critic: the discounted binary utility of Eq. 10–11, over clearance, closing and passing speed."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -17,11 +16,13 @@ _WIDTH = 0.7  # of the spacing
 _MAX_WEIGHT = 1.5
 
 
-def _basis(value: Array, centres: Array) -> tuple[Array, Array]:
-    """Normalised Gaussians along one input, and how many widths it is from each."""
-    offset = (clip(value, centres[0], centres[-1])[..., None] - centres) / (_WIDTH * (centres[1] - centres[0]))
-    bumps = np.exp(-0.5 * offset**2)
-    return bumps / (bumps @ np.ones((len(centres), 1))), offset
+# The three inputs' Gaussians lie side by side on one axis, so that each step below is one operation.
+_INPUT = np.repeat(range(3), [len(each) for each in CENTRES])
+_LOW, _HIGH = np.array([each[[0, -1]] for each in CENTRES]).T
+_WIDTHS = _WIDTH * np.array([each[1] - each[0] for each in CENTRES])
+_SPREAD = (np.arange(3)[:, None] == _INPUT) / _WIDTHS[_INPUT]
+_OFFSETS = np.concatenate(CENTRES) / _WIDTHS[_INPUT]
+_SAME_INPUT = (_INPUT[:, None] == _INPUT).astype(float)
 
 
 def haste(closing_m_s: Array, passing_m_s: Array) -> Array:
@@ -29,14 +30,14 @@ def haste(closing_m_s: Array, passing_m_s: Array) -> Array:
     return np.maximum(np.hypot(closing_m_s, passing_m_s) / CENTRES[2][-1], 1.0)
 
 
-def _bases(clearance_m: Array, closing_m_s: Array, passing_m_s: Array) -> Iterator[tuple[Array, Array]]:
-    slower = haste(closing_m_s, passing_m_s)
-    return map(_basis, (clearance_m, closing_m_s / slower, passing_m_s / slower), CENTRES)
-
-
-def _features(*inputs: Array) -> Array:
-    (clearance, _), (closing, _), (passing, _) = _bases(*inputs)
-    return outer(outer(clearance, closing), passing)
+def _bases(clearance_m: Array, closing_m_s: Array, passing_m_s: Array) -> tuple[Array, Array, Array]:
+    """Normalised Gaussians over clearance and closing speed; over passing speed; and that one's offsets, in widths."""
+    slower, inputs = haste(closing_m_s, passing_m_s), np.empty((*clearance_m.shape, 3))
+    inputs[..., 0], inputs[..., 1], inputs[..., 2] = clearance_m, closing_m_s / slower, passing_m_s / slower
+    offset = clip(inputs, _LOW, _HIGH) @ _SPREAD - _OFFSETS
+    bumps = np.exp(-0.5 * offset * offset)
+    bumps /= bumps @ _SAME_INPUT
+    return outer(bumps[..., :7], bumps[..., 7:14]), bumps[..., 14:], offset[..., 14:]
 
 
 class CollisionCritic:
@@ -56,10 +57,10 @@ class CollisionCritic:
 
     def evaluate(self, *inputs: Array) -> tuple[Array, Array]:
         """L, and its slope along the passing speed."""
-        (clearance, _), (closing, _), (passing, offset) = _bases(*inputs)
-        shares = passing * (outer(clearance, closing) @ self.weights.reshape(*self.weights.shape[:-1], -1, 5))
-        risk = shares.sum(axis=-1)
-        return risk, (risk * dot(passing, offset) - dot(shares, offset)) / (_WIDTH * CENTRES[2][1])
+        approach, passing, offset = _bases(*inputs)
+        along = approach @ self.weights.reshape(*self.weights.shape[:-1], -1, len(CENTRES[2]))
+        risk = dot(along, passing)
+        return risk, dot((risk[..., None] - along) * passing, offset) / _WIDTHS[2]
 
     def learn(self, earlier: Encounter, present: Encounter, step_s: float, seen: Mask, rate_per_s: float) -> None:
         """One normalised temporal-difference step for each obstacle that is seen."""
@@ -67,7 +68,7 @@ class CollisionCritic:
         if self.weights.ndim == 1:
             before, after, seen = [each[seen] for each in before], [each[seen] for each in after], seen[seen]  # type: ignore[assignment]
         target = np.where(after[0] < DANGER_M, 1.0, math.exp(-step_s / HORIZON_S) * self.evaluate(*after)[0])
-        features = _features(*before)
+        features = outer(*_bases(*before)[:2])
         step = features * (rate_per_s * step_s * seen / dot(features, features))[..., None]
         error = target - (features @ self.weights[..., None])[..., 0]
         # Many samples on one weight at once would add up to an overshoot.

@@ -7,8 +7,8 @@ import numpy as np
 from uav_rl_control.avoidance.obstacles import BOX, CYLINDER, SPHERE, Obstacles
 from uav_rl_control.geometry.arrays import UP, Array, Indices, Mask, dot, norm
 
-_TO_THE_RIGHT = np.array([[0.0, 1.0, 0.0], [-1.0, 0.0, 0.0], [0.0, 0.0, 0.0]])  # of a vehicle that faces a surface
 _TIE_BREAK_M_S = 0.02
+_TO_THE_RIGHT, _OVER = _TIE_BREAK_M_S * np.cross(UP, np.eye(3)), _TIE_BREAK_M_S * UP  # for one who faces the surface
 _SHORTLIST_RAD = np.radians(20.0)
 _SAME_SURFACE = np.cos(np.radians(30.0))
 _FEW = 12
@@ -30,7 +30,7 @@ class Encounter(NamedTuple):
         """As it would be if the vehicle's velocity were changed by this."""
         relative = self.passing_m_s[..., None] * self.tangent - self.closing_m_s[..., None] * self.normal
         closing, passing, tangent = _split(relative + change_m_s[..., None, :], self.normal, self.beside)
-        return self._replace(closing_m_s=closing, passing_m_s=passing, tangent=tangent)
+        return Encounter(self.clearance_m, closing, passing, self.normal, tangent, *self[5:])
 
 
 def _split(relative_m_s: Array, normal: Array, beside: Mask) -> tuple[Array, Array, Array]:
@@ -45,7 +45,7 @@ def encounter(obstacles: Obstacles, position_m: Array, velocity_m_s: Array, hull
     distance, normal = obstacles.surface(position_m)
     beside = ((obstacles.shape == CYLINDER) | (obstacles.shape == BOX)) & (normal[..., 2] == 0)
     # Head-on there is no side to pass on, so lean to the right and over.
-    tie_break = _TIE_BREAK_M_S * (normal @ _TO_THE_RIGHT + UP - normal * normal[..., 2:])
+    tie_break = normal @ _TO_THE_RIGHT + _OVER
     closing, passing, tangent = _split(velocity_m_s[..., None, :] - obstacles.velocity_m_s + tie_break, normal, beside)
     rounded = (obstacles.shape == SPHERE) | (beside & (obstacles.shape == CYLINDER))
     curvature = rounded / np.maximum(distance + obstacles.radius_m, 0.1)

@@ -33,7 +33,7 @@ GAINS = GuidanceGains()
 
 
 class Guidance:
-    """observe() runs when the obstacles are seen anew; plan() and acceleration() on every state sample."""
+    """observe() runs every OBSERVE_S; plan() and acceleration() on every state sample, and do less between looks."""
 
     def __init__(self, steering: Steering, vehicle: Vehicle, velocity_m_s: Array, gains: GuidanceGains = GAINS) -> None:
         batch = velocity_m_s.shape[:-1]
@@ -41,6 +41,8 @@ class Guidance:
         self._urgency = math.sqrt(vehicle.pace)  # the position loop is far enough from the lags to be slowed less
         self._from_still = self._from_moving = self._direct = np.zeros((*batch, 3))
         self._velocity_command = velocity_m_s
+        self._course: Array | None = None
+        self._unplanned_s, self._looked = 0.0, False
         self._obstacles, self._airspace = NOTHING, Airspace()
         self._earlier: tuple[Array, Array] | None = None
         self.wayfinder = Wayfinder(batch, vehicle.hull_m + gains.barrier.margin_m)
@@ -58,17 +60,22 @@ class Guidance:
         self.safe_speed_m_s = self._authority.safe_speed_m_s(range_m - self._gains.barrier.margin_m)
 
     def observe(self, obstacles: Obstacles, position_m: Array, velocity_m_s: Array, airspace: Airspace) -> None:
-        self._obstacles, self._airspace = obstacles, airspace
+        self._obstacles, self._airspace, self._course, self._looked = obstacles, airspace, None, True
         met = encounter(obstacles, position_m, velocity_m_s, self._vehicle.hull_m)
         self.clearance_m = met.clearance_m.min(axis=-1, initial=self._range_m)
         self._barrier = barrier(met, position_m, velocity_m_s, airspace, self._authority, self._gains.barrier)
-        heeded = foremost(met) & (met.clearance_m < SENSING_RANGE_M)
+        heeded = met.clearance_m < SENSING_RANGE_M
+        if not heeded.any():
+            self.risk, self._from_still, self._from_moving = 0 * self.risk, 0 * self._direct, 0 * self._direct
+            return
+        heeded &= foremost(met)
         # It judges the course that is commanded, not the one flown: through the vehicle's lag the loop would ring.
         course = self._velocity_command + self._gains.intent * (self._direct - self._velocity_command)
         push, risk = self.steering.push(met.moved(course - velocity_m_s))
         self.risk = (risk * heeded).max(axis=-1, initial=0.0)
-        weights = np.stack([1 - met.moving, self._gains.for_moving * met.moving], axis=-2) * heeded[..., None, :]
-        self._from_still, self._from_moving = np.moveaxis(weights @ push, -2, 0)
+        moving = met.moving * heeded
+        self._from_still = ((heeded - moving)[..., None, :] @ push)[..., 0, :]
+        self._from_moving = self._gains.for_moving * (moving[..., None, :] @ push)[..., 0, :]
 
     def teach(
         self,
@@ -88,9 +95,19 @@ class Guidance:
         self._earlier = position_m, velocity_m_s
 
     def plan(self, position_m: Array, goal_m: Array, dt_s: float) -> None:
-        self.heading = self.wayfinder.advance(self._obstacles, self._airspace, position_m, goal_m, dt_s)
+        self._unplanned_s += dt_s
+        if self._looked or self.wayfinder.busy:
+            self.heading = self.wayfinder.advance(
+                self._obstacles, self._airspace, position_m, goal_m, self._unplanned_s
+            )
+            self._unplanned_s, self._looked = 0.0, False
 
     def acceleration(self, to_goal_m: Array, velocity_m_s: Array, speed_m_s: float, dt_s: float) -> Array:
+        course = self._course = self._steer(to_goal_m, speed_m_s) if self._course is None else self._course
+        self._velocity_command = course + math.exp(-dt_s / _SMOOTHING_S) * (self._velocity_command - course)
+        return self.guard(self._vehicle.pace * _VELOCITY_GAIN_PER_S * (self._velocity_command - velocity_m_s))
+
+    def _steer(self, to_goal_m: Array, speed_m_s: float) -> Array:
         speed = np.minimum(speed_m_s, self.safe_speed_m_s)
         direct = limit_norm(self._urgency * _POSITION_GAIN_PER_S * to_goal_m, speed)
         # Squared, so that close in the pull always wins: a push that fell off linearly could keep up an orbit.
@@ -103,9 +120,7 @@ class Guidance:
         push, way = limit_norm(from_still + self._from_moving, _MOST_SAY * speed), unit(direct)
         self._direct = direct
         command = direct + push - (fade * (1 - self._gains.lengthways) * dot(push, way)[..., None]) * way
-        command = unit(command) * np.minimum(np.maximum(norm(command), norm(direct)), speed)[..., None]
-        self._velocity_command = command + math.exp(-dt_s / _SMOOTHING_S) * (self._velocity_command - command)
-        return self.guard(self._vehicle.pace * _VELOCITY_GAIN_PER_S * (self._velocity_command - velocity_m_s))
+        return unit(command) * np.minimum(np.maximum(norm(command), norm(direct)), speed)[..., None]
 
     def guard(self, wanted_m_s2: Array) -> Array:
         """The last stage, for whatever made the acceleration."""

@@ -48,7 +48,7 @@ class Vehicle(NamedTuple):
 
     def authority(self, disturbance_m_s2: Array) -> Authority:
         """What wind and load leave of its thrust and its tilt."""
-        east, north, up = np.moveaxis(disturbance_m_s2, -1, 0)
+        east, north, up = (disturbance_m_s2[..., axis] for axis in range(3))
         weight, wind = GRAVITY_M_S2 - up, np.hypot(east, north)
         spare = np.sqrt(np.maximum(self.lift_m_s2**2 - weight**2, 0.0))
         strength = GRAVITY_M_S2 / weight  # a load weakens every acceleration in proportion

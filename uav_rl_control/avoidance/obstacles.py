@@ -1,7 +1,7 @@
 """Obstacles as arrays, and the distance from a point to their surfaces."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ SHAPES = ("sphere", "cylinder", "cone", "box")
 SPHERE, CYLINDER, CONE, BOX = range(4)
 SENSING_RANGE_M = 5.0  # from the hull to a surface
 _STILL_M_S = 0.35  # a track's noise stays below this
-_EAST = np.array([1.0, 0.0, 0.0])
+_OFF_CENTRE = np.array([1e-9, 0.0, 0.0])  # so that even a centre has a way out
 
 
 class Obstacles(NamedTuple):
@@ -32,7 +32,9 @@ class Obstacles(NamedTuple):
     @classmethod
     def from_rows(cls, rows: Array) -> "Obstacles":
         """From the fields side by side on the last axis."""
-        return cls(rows[..., 0], rows[..., 1], rows[..., 2:5], rows[..., 5:8], *np.moveaxis(rows[..., 8:], -1, 0))
+        return cls(
+            rows[..., 0], rows[..., 1], rows[..., 2:5], rows[..., 5:8], *(rows[..., each] for each in range(8, 12))
+        )
 
     @classmethod
     def round(cls, shape: Any, position_m: Array, radius_m: Any, height_m: Any = 0.0) -> "Obstacles":
@@ -42,7 +44,8 @@ class Obstacles(NamedTuple):
 
     @classmethod
     def joined(cls, groups: Iterable["Obstacles"]) -> "Obstacles":
-        return cls(*map(np.concatenate, zip(NOTHING, *groups, strict=True)))
+        first, *others = [each for each in groups if each.shape.size] or [NOTHING]
+        return cls(*map(np.concatenate, zip(first, *others, strict=True))) if others else first
 
     def rows(self) -> Array:
         return np.concatenate([each if each.ndim > self.shape.ndim else each[..., None] for each in self], axis=-1)
@@ -53,22 +56,23 @@ class Obstacles(NamedTuple):
     def later(self, time_s: Array | float) -> "Obstacles":
         """Carried forward at their velocities."""
         moved = self.position_m + self.velocity_m_s * np.asarray(time_s)[..., None]
-        return self._replace(age_s=self.age_s + time_s, position_m=moved)
+        return Obstacles(self.age_s + time_s, self.shape, moved, *self[3:])
 
     @property
     def moving(self) -> Array:
         """From 0, for what may be standing still, to 1."""
-        return clip(norm(self.velocity_m_s) / _STILL_M_S * 3 - 3, 0.0, 1.0)
+        return clip(norm(self.velocity_m_s) * (3 / _STILL_M_S) - 3, 0.0, 1.0)
 
     def surface(self, point_m: Array) -> tuple[Array, Array]:
         """Signed distance from the point to each surface, and the outward normal there."""
-        away = point_m[..., None, :] - self.position_m + 1e-9 * _EAST
+        away = point_m[..., None, :] - self.position_m + _OFF_CENTRE
         distance = norm(away) - self.radius_m
-        for shape, nearest in ((CYLINDER, _cylinder), (CONE, _cone), (BOX, _box)):
-            if (self.shape == shape).any():
-                these = np.nonzero(np.broadcast_to(self.shape == shape, distance.shape))
-                sizes = (np.broadcast_to(each, distance.shape)[these] for each in self[4:])
-                distance[these], away[these] = nearest(away[these], *sizes)
+        for shape in _NEAREST.keys() & np.flatnonzero(np.bincount(self.shape.astype(int).ravel())).tolist():
+            shapes, *sizes = self[1], *self[4:]
+            if shapes.shape != distance.shape:
+                shapes, *sizes = np.broadcast_arrays(shapes, *sizes, distance)[:-1]
+            these = np.nonzero(shapes == shape)
+            distance[these], away[these] = _NEAREST[shape](away[these], *(each[these] for each in sizes))
         return distance, unit(away)
 
 
@@ -110,6 +114,9 @@ def _box(offset: Array, half_length: Array, height: Array, half_width: Array, ya
     local = turned(offset, -yaw) - height[:, None] / 2 * UP
     distance, out = _beyond(np.abs(local) - np.array([half_length, half_width, height / 2]).T)
     return distance, turned(np.copysign(out, local), yaw)
+
+
+_NEAREST: dict[int, Callable[..., tuple[Array, Array]]] = {CYLINDER: _cylinder, CONE: _cone, BOX: _box}
 
 
 def _row(obstacle: Obstacle) -> list[float]:

@@ -22,6 +22,10 @@ class Wayfinder:
         self._detours: dict[tuple[int, ...], tuple[Detour, float]] = {}
         self.lost = np.zeros(batch, dtype=bool)
 
+    @property
+    def busy(self) -> bool:
+        return bool(self._detours)
+
     def advance(
         self, obstacles: Obstacles, airspace: Airspace, position_m: Array, goal_m: Array, dt_s: float
     ) -> Array | None:

@@ -18,6 +18,7 @@ from uav_rl_control.px4.estimate import State
 
 MAX_TRACKS = 2000
 _LIMIT = 1e6
+_LEAST = np.array([0, 0, *[-_LIMIT] * 6, 1e-9, 0, 0, -_LIMIT])  # of each column
 _LONGEST_GUESS_S = 1.0
 
 
@@ -57,11 +58,11 @@ class Tracks:
         seen = Obstacles.from_rows(rows)
         if len(rows) > MAX_TRACKS:
             self.complaint = f"there are more than the limit of {MAX_TRACKS}"
-        elif not (np.abs(rows) < _LIMIT).all():
+        elif not np.abs(rows).max(initial=0) < _LIMIT:
             self.complaint = "they hold a number that is not finite, or is over a million"
-        elif not np.isin(seen.shape, range(len(SHAPES))).all():
+        elif not set(seen.shape.tolist()) <= set(range(len(SHAPES))):
             self.complaint = f"a shape is not one of 0 to {len(SHAPES) - 1}"
-        elif (seen.radius_m <= 0).any() or (np.array([seen.age_s, seen.height_m, seen.half_width_m]) < 0).any():
+        elif (rows < _LEAST).any():
             self.complaint = "a radius is zero, or a size or an age is negative"
         else:
             ahead = (seen.velocity_m_s - state.velocity_m_s) * np.minimum(seen.age_s, _LONGEST_GUESS_S)[:, None]
@@ -70,7 +71,7 @@ class Tracks:
 
     def at(self, time_s: float) -> Obstacles:
         tracks = self._tracks.later(min(time_s - (self.heard_s or 0.0), _LONGEST_GUESS_S))
-        return tracks._replace(age_s=np.minimum(tracks.age_s, _LONGEST_GUESS_S))
+        return Obstacles(np.minimum(tracks.age_s, _LONGEST_GUESS_S), *tracks[1:])
 
     def covers(self, direction: Array, state: State) -> bool:
         return self.heard_s is not None

@@ -23,7 +23,8 @@ from uav_rl_control.px4.estimate import State
 from uav_rl_control.settings.airframe import Quadrotor
 
 LEARNING_IN_FLIGHT_PER_S = 0.2
-_SURE_S = 0.5  # a goal must seem blocked for this long, since tracks are noisy
+_REVIEW_S = 0.15  # for what changes slowly: the load, the range, and what stands at the goal
+_SURE_S = 0.4  # a goal must seem blocked for this long, since tracks are noisy
 _FORGIVING_S = 2.0  # and free again for this long
 _SLACK_M = 0.15  # noise and age widen the barrier's margin by up to this
 _NEAR_M, _CREEPING_M_S, _STEEP = 1.0, 1.0, 0.5
@@ -59,7 +60,8 @@ class Lookout:
         self._first_look, self._may_refuse = True, not briefing.mission_only
         self._goal_m = np.full(3, np.inf)
         self._free_s = self._blocked_s = -math.inf  # when the goal last seemed free, and was last surely blocked
-        self._began_in_contact = False
+        self._began_in_contact, self._reviewed_s = False, -math.inf
+        self._reason: str | None = None
 
     def findings(self) -> Iterator[Finding]:
         yield from self.senses.findings()
@@ -97,7 +99,9 @@ class Lookout:
             senses.stand_on(floor_m)
         self._obstacles, self._observed_s = senses.around(now_s), now_s
         near = shortlist(self._obstacles, position, velocity, senses.range_m + self._vehicle.hull_m)
-        guidance.equip(disturbance_m_s2, senses.range_m)
+        if self._first_look or now_s - self._reviewed_s >= _REVIEW_S:
+            self._reviewed_s = now_s
+            guidance.equip(disturbance_m_s2, senses.range_m)
         guidance.observe(near, position, velocity, Airspace(floor_m, ceiling_m, fence_m))
         if self._scenario.learn_in_flight:
             guidance.teach(
@@ -106,7 +110,9 @@ class Lookout:
 
     def objection(self, guidance: Guidance, state: State, goal_m: Array, now_s: float) -> str | None:
         """Why the vehicle must hover for now instead of flying to this goal, if it must. Call it after observe()."""
-        dt_s, self._asked_s = min(now_s - self._asked_s, OBSERVE_S), now_s
+        if now_s != self._observed_s and not guidance.wayfinder.busy:
+            return self._reason
+        dt_s, self._asked_s = min(now_s - self._asked_s, 4 * OBSERVE_S), now_s
         if norm(goal_m - self._goal_m) > self._reach_m:
             self._goal_m, self._free_s, self._blocked_s, self._began_in_contact = goal_m, now_s, -math.inf, False
         self._began_in_contact |= self._first_look and bool(guidance.clearance_m < 0)
@@ -119,10 +125,11 @@ class Lookout:
             reason = "the way to the goal is outside the lidar's view; hovering"
         if reason:
             guidance.heading = None
+        self._reason = reason
         return reason
 
     def _danger(self, guidance: Guidance, goal_m: Array, now_s: float) -> str | None:
-        if now_s == self._observed_s:
+        if now_s == self._reviewed_s:
             distance = self._obstacles.surface(goal_m)[0][self._obstacles.moving < 0.5].min(initial=math.inf)
             if distance > self._vehicle.hull_m + BarrierGains().margin_m + _SLACK_M - self._reach_m:
                 self._free_s = now_s
