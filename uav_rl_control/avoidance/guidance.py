@@ -43,6 +43,7 @@ class Guidance:
         self._velocity_command = velocity_m_s
         self._course: Array | None = None
         self._unplanned_s, self._looked = 0.0, False
+        self.in_charge = True  # False while it only guards a trajectory, which does not head for the goal
         self._obstacles, self._airspace = NOTHING, Airspace()
         self._earlier: tuple[Array, Array] | None = None
         self.wayfinder = Wayfinder(batch, vehicle.hull_m + gains.barrier.margin_m)
@@ -105,7 +106,9 @@ class Guidance:
     def acceleration(self, to_goal_m: Array, velocity_m_s: Array, speed_m_s: float, dt_s: float) -> Array:
         course = self._course = self._steer(to_goal_m, speed_m_s) if self._course is None else self._course
         self._velocity_command = course + math.exp(-dt_s / _SMOOTHING_S) * (self._velocity_command - course)
-        return self.guard(self._vehicle.pace * _VELOCITY_GAIN_PER_S * (self._velocity_command - velocity_m_s))
+        safe = self.guard(self._vehicle.pace * _VELOCITY_GAIN_PER_S * (self._velocity_command - velocity_m_s))
+        self.in_charge = True
+        return safe
 
     def _steer(self, to_goal_m: Array, speed_m_s: float) -> Array:
         speed = np.minimum(speed_m_s, self.safe_speed_m_s)
@@ -125,6 +128,6 @@ class Guidance:
     def guard(self, wanted_m_s2: Array) -> Array:
         """The last stage, for whatever made the acceleration."""
         wanted = limit_norm(wanted_m_s2, self._authority.usual_m_s2)
-        safe = self._barrier.filter(wanted)
+        safe, self.in_charge = self._barrier.filter(wanted), False
         self.correction_m_s2 = norm(safe - wanted)
         return safe

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 
@@ -37,6 +38,11 @@ def vehicle_of(airframe: Quadrotor, output: Output, pace: float, response_s: flo
     return Vehicle(
         airframe.radius_m, lift_m_s2, float(MAX_TILT_RAD), response_s + _GUARDED_TILT_S * (output == "torque"), pace
     )
+
+
+@lru_cache(maxsize=4)
+def _safe_speed_m_s(vehicle: Vehicle, range_m: float) -> float:
+    return float(vehicle.authority(_CALM).safe_speed_m_s(range_m - BarrierGains().margin_m))
 
 
 def _ways(guidance: Guidance, state: State, goal_m: Array) -> Iterator[Array]:
@@ -77,8 +83,7 @@ class Lookout:
 
     def safe_speed_m_s(self, wanted_m_s: float) -> float:
         """In calm air. The guidance slows further as wind and load use up its thrust."""
-        room_m = self.senses.range_m - BarrierGains().margin_m
-        return min(wanted_m_s, float(self._vehicle.authority(_CALM).safe_speed_m_s(room_m)))
+        return min(wanted_m_s, _safe_speed_m_s(self._vehicle, self.senses.range_m))
 
     def observe(
         self,
@@ -118,7 +123,9 @@ class Lookout:
         self._began_in_contact |= self._first_look and bool(guidance.clearance_m < 0)
         self._first_look = False
         reason = self._danger(guidance, goal_m, now_s)
-        guidance.plan(state.position_m, state.position_m if reason else goal_m, dt_s)
+        if reason or not guidance.in_charge:
+            goal_m = state.position_m  # which leaves nothing to plan
+        guidance.plan(state.position_m, goal_m, dt_s)
         if not reason and guidance.wayfinder.lost:
             reason = "there is no way to the goal; hovering"
         elif not reason and any(self.senses.blind(way, state) for way in _ways(guidance, state, goal_m)):
