@@ -19,12 +19,12 @@ class _NeverRun(ReentrantCallbackGroup):
         return False
 
 
-def _message_class(topic: Topic) -> type:
+def message_class(topic: Topic) -> type:
     package, _, name = topic.type.split("/")
     return getattr(importlib.import_module(f"{package}.msg"), name)
 
 
-def _qos(topic: Topic, depth: int, publishing: bool) -> QoSProfile:
+def qos(topic: Topic, depth: int, publishing: bool) -> QoSProfile:
     if topic.latched:
         return QoSProfile(
             depth=depth, reliability=ReliabilityPolicy.RELIABLE, durability=DurabilityPolicy.TRANSIENT_LOCAL
@@ -40,15 +40,15 @@ class Ports:
     def __init__(self, node: Node, inputs: Iterable[Topic], outputs: Iterable[Topic], least_depth: int = 1) -> None:
         self._node, group = node, _NeverRun()
         self._publishers = {
-            topic: node.create_publisher(_message_class(topic), topic.name, _qos(topic, topic.depth, True))
+            topic: node.create_publisher(message_class(topic), topic.name, qos(topic, topic.depth, True))
             for topic in outputs
         }
         self._subscriptions = {
             topic: node.create_subscription(
-                _message_class(topic),
+                message_class(topic),
                 topic.name,
                 lambda _: None,
-                _qos(topic, max(topic.depth, least_depth), False),
+                qos(topic, max(topic.depth, least_depth), False),
                 callback_group=group,
                 raw=True,
             )

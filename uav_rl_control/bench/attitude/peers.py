@@ -51,14 +51,14 @@ def hummingbird() -> dict[str, Any]:
     return quad_params | {"rotor_speed_max": _FULL_SPEED_RAD_S}
 
 
-def _hover_rad_s(nominal: dict[str, Any]) -> float:
+def hover_rad_s(nominal: dict[str, Any]) -> float:
     return math.sqrt(nominal["mass"] * GRAVITY_M_S2 / 4 / nominal["k_eta"])
 
 
 def _airframe(delay_s: float) -> Quadrotor:
     """From RotorPy's mass, geometry and motors. Its aerodynamics are not passed on."""
     nominal = hummingbird()
-    hover, inertia = _hover_rad_s(nominal) / _FULL_SPEED_RAD_S, (nominal["Ixx"], nominal["Iyy"], nominal["Izz"])
+    hover, inertia = hover_rad_s(nominal) / _FULL_SPEED_RAD_S, (nominal["Ixx"], nominal["Iyy"], nominal["Izz"])
     arm_m, torque_m = float(nominal["rotor_pos"]["r1"][0]), nominal["k_m"] / nominal["k_eta"]
     return Quadrotor(
         name="hummingbird",
@@ -134,7 +134,7 @@ def rmse_cm(controller: str, column: Column) -> float:
     from rotorpy.vehicles.multirotor import Multirotor
 
     nominal, steer = hummingbird(), CONTROLLERS[controller](column)
-    hover = np.full(4, _hover_rad_s(nominal))
+    hover = np.full(4, hover_rad_s(nominal))
     state = {key: np.zeros(3) for key in "xvw"} | {"q": np.roll(IDENTITY, -1), "rotor_speeds": hover}
     plant = Multirotor(nominal | {"mass": nominal["mass"] * column.mass_scale}, state)
     sent, errors_m = deque([hover] * round(column.delay_s / STEP_S)), []
