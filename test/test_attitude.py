@@ -118,6 +118,8 @@ def test_the_figure_eight_is_tracked_closer_than_px4_tracks_it():
 def test_the_figure_eight_starts_at_rest_and_has_its_own_derivatives():
     shape, centre = FigureEight(size_m=(3, 1.5, 0.5)), np.array([1.0, 2.0, 5.0])
     assert np.allclose(np.concatenate(figure_eight(shape, centre, 0)), [*centre, *[0] * 6], atol=1e-4)
+    before, growing, after = (np.array(figure_eight(shape, centre, 2 + nudge)) for nudge in (-1e-4, 0, 1e-4))
+    assert np.allclose((after - before)[:2] / 2e-4, growing[1:], atol=1e-5)
     position, velocity, acceleration = figure_eight(shape, centre, 13.5)
     rate = np.pi / 6 * np.array([1, 2, 2])
     assert np.allclose(position - centre, shape.size_m * np.sin(rate * 13.5))

@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 import pytest
 
-from uav_rl_control.attitude.actor_critic import WEIGHT_LIMITS
+from uav_rl_control.attitude.law import WEIGHT_LIMITS
 from uav_rl_control.bench import endurance, faults, injections
 from uav_rl_control.bench.injections import Manoeuvre, bad_commands
 from uav_rl_control.bench.trial import Trial

@@ -10,21 +10,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from uav_rl_control.attitude.effectiveness import Effectiveness
-from uav_rl_control.attitude.law import AXIS_WEIGHT, MAX_DISTURBANCE_RAD_S2, AttitudeLaw
-from uav_rl_control.attitude.rbf import FEATURES, features
+from uav_rl_control.attitude.law import AXIS_WEIGHT, MAX_DISTURBANCE_RAD_S2, WEIGHT_LIMITS, AttitudeLaw
+from uav_rl_control.attitude.rbf import FEATURES, blank, features, output
 from uav_rl_control.attitude.reference import Reference
 from uav_rl_control.attitude.residual import ResidualLearner
-from uav_rl_control.geometry.arrays import Array, clip, dot
+from uav_rl_control.geometry.arrays import Array, clip
 from uav_rl_control.settings.airframe import Quadrotor
-
-WEIGHT_LIMITS = {"critic": 3.0, "rate_actor": 0.5, "acceleration_actor": MAX_DISTURBANCE_RAD_S2}
 
 
 def lasting(weights: Mapping[str, Array]) -> dict[str, Array]:
     """The weights less what they give in hover, which belongs to this flight's payload and wind."""
-    hover = features(np.zeros(()), np.zeros(()))
+    hover = features(np.zeros(2))
     return {
-        name: clip(weights[name] - dot(weights[name], hover)[..., None], -limit, limit)
+        name: clip(weights[name] - (weights[name] @ hover)[..., None], -limit, limit)
         for name, limit in WEIGHT_LIMITS.items()
     }
 
@@ -56,10 +54,11 @@ class Backstepping(AttitudeLaw):
 
     def _start(self, airframe: Quadrotor, zeros: Array) -> None:
         self._critic, self._residual = (
-            np.zeros((*zeros.shape, FEATURES)),
+            blank(zeros),
             ResidualLearner(zeros, MAX_DISTURBANCE_RAD_S2),
         )
         self._effectiveness, self._critic_basis, self._asked = Effectiveness(zeros, self.pace), self._critic, zeros
+        self._value = zeros
 
     def _steer(
         self, attitude: Array, rate_rad_s: Array, slope_rad_s2: Array, reference: Reference, dt_s: float, step_s: Array
@@ -78,7 +77,7 @@ class Backstepping(AttitudeLaw):
         inputs[:, 2] = demand / gains.second_acceleration_rad_s2, mean_rate / gains.second_rate_rad_s
         coming_rate = rate_error + reference.preview_rate_rad_s
         inputs[:, 3] = preview / gains.second_acceleration_rad_s2, coming_rate / gains.second_rate_rad_s
-        for_critic, for_rate, for_acceleration, for_preview = features(*inputs)
+        for_critic, for_rate, for_acceleration, for_preview = features(inputs).swapaxes(0, 1)
 
         network_step_s = step_s * learning
         self._learn_utility(judged, for_critic, dt_s, network_step_s)
@@ -111,10 +110,11 @@ class Backstepping(AttitudeLaw):
         gains, earlier = self.gains, self._critic_basis
         discount = np.exp(-dt_s * self.pace / gains.utility_horizon_s)
         utility = np.sign(error) * (np.abs(error) > gains.utility_threshold_rad)
-        surprise = (1 - discount) * utility + discount * dot(self._critic, basis) - dot(self._critic, earlier)
-        change, limit = (gains.critic_learning_per_s * step_s * surprise)[..., None] * earlier, WEIGHT_LIMITS["critic"]
+        surprise = (1 - discount) * utility + discount * output(self._critic, basis) - self._value
+        change, limit = gains.critic_learning_per_s * step_s * surprise * earlier, WEIGHT_LIMITS["critic"]
         self._critic, self._critic_basis = clip(self._critic + change, -limit, limit), basis
-        self.utility = clip(dot(self._critic, basis), -1.0, 1.0)
+        self._value = output(self._critic, basis)
+        self.utility = clip(self._value, -1.0, 1.0)
 
     def become_classical(self) -> None:
         """The bias takes over what the networks were giving, so nothing jumps."""
@@ -149,12 +149,14 @@ class ActorCritic(Backstepping):
         self._rate_actor = self._critic
 
     @property
-    def weights(self) -> dict[str, Array]:
-        return {"critic": self._critic, "rate_actor": self._rate_actor, "acceleration_actor": self._residual.weights}
+    def _networks(self) -> tuple[Array, ...]:
+        return self._critic, self._rate_actor, self._residual.weights
 
     def restore(self, weights: Mapping[str, Array]) -> None:
-        zeros = np.zeros_like(self._critic)
-        self._critic, self._rate_actor, self._residual.weights = (zeros + weights[name] for name in self.weights)
+        shape = (*self.utility.shape, FEATURES)
+        given = (np.moveaxis(np.broadcast_to(weights[name], shape), -1, 0) for name in WEIGHT_LIMITS)
+        self._critic, self._rate_actor, self._residual.weights = given
+        self._value = output(self._critic, self._critic_basis)
 
     def _learn_actors(
         self, for_rate: Array, for_acceleration: Array, unexplained: Array, step_s: Array, network_step_s: Array
@@ -162,7 +164,7 @@ class ActorCritic(Backstepping):
         """Eq. 25 and 33: the critic drives both, and the second also learns what the model does not explain."""
         gains, urge, limit = self.gains, self.pace * AXIS_WEIGHT**2 * self.utility, WEIGHT_LIMITS["rate_actor"]
         pull = gains.rate_actor_leak_per_s * self.rate_actor_rad_s + gains.rate_actor_critic_rad_s2 * urge
-        self._rate_actor = clip(self._rate_actor - (network_step_s * pull)[..., None] * for_rate, -limit, limit)
+        self._rate_actor = clip(self._rate_actor - network_step_s * pull * for_rate, -limit, limit)
         self._residual.learn(
             for_acceleration,
             unexplained,
@@ -172,4 +174,4 @@ class ActorCritic(Backstepping):
         )
 
     def _first_actor(self, basis: Array, error_rad: Array) -> Array:
-        return dot(self._rate_actor, basis)
+        return output(self._rate_actor, basis)

@@ -1,5 +1,6 @@
 """What every attitude controller shares: its errors, its feed-forward and the way its command is sent."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -10,11 +11,12 @@ from uav_rl_control.attitude.drive import make_drive
 from uav_rl_control.attitude.pace import GYRO_LAG_S, SAMPLE_S, Output, attitude_pace
 from uav_rl_control.attitude.reference import Reference
 from uav_rl_control.geometry.arrays import Array, Mask
-from uav_rl_control.geometry.rotations import inverse, multiply, tilt_first_error
+from uav_rl_control.geometry.rotations import relative, tilt_first_error
 from uav_rl_control.settings.airframe import Quadrotor
 
 AXIS_WEIGHT = np.array([1.0, 1.0, 0.2])  # s: yaw has a tenth of the authority
 MAX_DISTURBANCE_RAD_S2 = 60.0
+WEIGHT_LIMITS = {"critic": 3.0, "rate_actor": 0.5, "acceleration_actor": MAX_DISTURBANCE_RAD_S2}
 _LONGEST_LEARNING_STEP_S = 0.02
 _CLASSICAL_PACE = 0.5
 
@@ -42,7 +44,7 @@ class AttitudeLaw(ABC):
         self, attitude: Array, rate_rad_s: Array, reference: Reference, authority: Array, dt_s: float, learn: Mask
     ) -> Array:
         """PX4's unitless torque, or body rates, in FLU. authority is the torque scale now over the scale in hover."""
-        difference = multiply(inverse(reference.attitude), attitude)
+        difference = relative(reference.attitude, attitude)
         self.attitude_error_rad = tilt_first_error(difference)  # e1
         reference = reference.seen_from(difference)
         self.rate_error_rad_s = rate_rad_s + GYRO_LAG_S * reference.acceleration_rad_s2 - reference.rate_rad_s
@@ -57,9 +59,18 @@ class AttitudeLaw(ABC):
         return self.drive.send(acceleration, ahead + rate_error, authority)
 
     @property
+    def _networks(self) -> tuple[Array, ...]:
+        return ()
+
+    @property
     def weights(self) -> dict[str, Array]:
-        """Each network's, by name."""
-        return {}
+        """Each network's, by name, with its nodes on the last axis."""
+        return {name: np.moveaxis(each, 0, -1) for name, each in zip(WEIGHT_LIMITS, self._networks, strict=False)}
+
+    @property
+    def weight_norms(self) -> tuple[float, float, float]:
+        critic, first, second = [math.sqrt(np.vdot(each, each)) for each in self._networks] or [0.0] * 3
+        return critic, first, second
 
     def restore(self, weights: Mapping[str, Array]) -> None:  # noqa: B027
         """A law without networks has nothing to restore."""

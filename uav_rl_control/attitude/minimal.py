@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from uav_rl_control.attitude.actor_critic import Backstepping, BacksteppingGains
 from uav_rl_control.attitude.law import AXIS_WEIGHT
-from uav_rl_control.geometry.arrays import Array, clip, dot
+from uav_rl_control.attitude.rbf import output
+from uav_rl_control.geometry.arrays import Array, clip
 from uav_rl_control.settings.airframe import Quadrotor
 
 
@@ -28,7 +29,7 @@ class MinimalLearning(Backstepping):
         gains = self.gains
 
         def learned(size: Array, basis: Array) -> Array:
-            growth = gains.norm_learning_per_s * dot(basis, basis) * abs(self.utility) - gains.norm_leak_per_s * size
+            growth = gains.norm_learning_per_s * output(basis, basis) * abs(self.utility) - gains.norm_leak_per_s * size
             return clip(size + network_step_s * growth, 0.0, float(not self.classical))
 
         self._first, self._second = learned(self._first, for_rate), learned(self._second, for_acceleration)
@@ -36,7 +37,7 @@ class MinimalLearning(Backstepping):
 
     def _first_actor(self, basis: Array, error_rad: Array) -> Array:
         gain_per_s = self.pace * AXIS_WEIGHT * self.gains.attitude_per_s * self.gains.first_norm_share
-        return -gain_per_s * self._first * dot(basis, basis) * error_rad
+        return -gain_per_s * self._first * output(basis, basis) * error_rad
 
     def _second_gain(self, basis: Array) -> Array:
-        return self.gains.rate_per_s * (1 + self.gains.second_norm_share * self._second * dot(basis, basis))
+        return self.gains.rate_per_s * (1 + self.gains.second_norm_share * self._second * output(basis, basis))

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from uav_rl_control.attitude.law import AttitudeLaw
-from uav_rl_control.attitude.rbf import FEATURES, features
+from uav_rl_control.attitude.rbf import blank, features, output
 from uav_rl_control.attitude.reference import Reference
-from uav_rl_control.geometry.arrays import Array, dot, wrap
+from uav_rl_control.geometry.arrays import Array, wrap
 from uav_rl_control.geometry.rotations import to_euler
 from uav_rl_control.settings.airframe import Quadrotor
 
@@ -25,12 +25,12 @@ class AsPrinted(AttitudeLaw):
 
     def _start(self, airframe: Quadrotor, zeros: Array) -> None:
         self._inertia = np.array(airframe.inertia_kg_m2)
-        self._critic = self._first = self._second = self._first_basis = np.zeros((*zeros.shape, FEATURES))
+        self._critic = self._first = self._second = self._first_basis = blank(zeros)
         self._start_rad: Array | None = None
 
     @property
-    def weights(self) -> dict[str, Array]:
-        return {"critic": self._critic, "rate_actor": self._first, "acceleration_actor": self._second}
+    def _networks(self) -> tuple[Array, ...]:
+        return self._critic, self._first, self._second
 
     def _steer(
         self, attitude: Array, rate_rad_s: Array, slope_rad_s2: Array, reference: Reference, dt_s: float, step_s: Array
@@ -39,20 +39,20 @@ class AsPrinted(AttitudeLaw):
         if self._start_rad is None:
             self._start_rad = wanted * [0, 0, 1]  # the paper starts with no yaw
         angles, wanted = wrap(angles - self._start_rad), wrap(wanted - self._start_rad)
-        state_basis, first_basis = features(np.array([angles, angles]), np.array([rate_rad_s, wanted]))
-        learning = ((step_s > 0) & (not self.frozen))[..., None]
+        state_basis, first_basis = features(np.array([[angles, angles], [rate_rad_s, wanted]])).swapaxes(0, 1)
+        learning = (step_s > 0) & (not self.frozen)
 
-        earlier, self.utility = self.utility, dot(self._critic, state_basis)
+        earlier, self.utility = self.utility, output(self._critic, state_basis)
         bellman = _DISCOUNT * self.utility - earlier + self.too_near[..., None]  # Eq. 10 and 13
-        self._critic = self._critic - learning * _CRITIC_RATE * state_basis * bellman[..., None]  # Eq. 14
+        self._critic = self._critic - learning * _CRITIC_RATE * state_basis * bellman  # Eq. 14
         self._first = self._first - learning * self._descent(self._first, self._first_basis)  # Eq. 25
         self._second = self._second - learning * self._descent(self._second, state_basis)  # Eq. 33
-        self._first_basis, self.rate_actor_rad_s = first_basis, dot(self._first, first_basis)
+        self._first_basis, self.rate_actor_rad_s = first_basis, output(self._first, first_basis)
 
         virtual = self.rate_actor_rad_s + wanted + self.drive.preview_s * reference.rate_rad_s  # Eq. 21
         feedback = self.gains.attitude_per_s2 * (angles - wanted) + self.gains.rate_per_s * (rate_rad_s - virtual)
-        torque_n_m = dot(self._second, state_basis) + virtual - self._inertia * feedback  # Eq. 30
+        torque_n_m = output(self._second, state_basis) + virtual - self._inertia * feedback  # Eq. 30
         return torque_n_m / self._inertia, self.rate_error_rad_s
 
     def _descent(self, weights: Array, basis: Array) -> Array:
-        return _ACTOR_RATE * basis * (dot(weights, basis) + self.utility)[..., None]
+        return _ACTOR_RATE * basis * (output(weights, basis) + self.utility)

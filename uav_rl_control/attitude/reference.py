@@ -30,8 +30,9 @@ class Reference(NamedTuple):
 
     def seen_from(self, difference: Array) -> "Reference":
         """In the axes of a body whose attitude is this one's times difference."""
-        turned = np.stack(self[1:], axis=-2) @ to_matrix(difference)
-        return Reference(self.attitude, *(turned[..., row, :] for row in range(4)))
+        turned = np.concatenate(self[1:], axis=-1)
+        turned = turned.reshape(*turned.shape[:-1], 4, 3) @ to_matrix(difference)
+        return Reference(self.attitude, turned[..., 0, :], turned[..., 1, :], turned[..., 2, :], turned[..., 3, :])
 
 
 class CommandFilter:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from uav_rl_control.attitude.rbf import FEATURES
-from uav_rl_control.geometry.arrays import Array, clip, dot
+from uav_rl_control.attitude.rbf import blank, output
+from uav_rl_control.geometry.arrays import Array, clip
 
 _LEAK = 2e-4  # of the learning rate
 
@@ -12,20 +12,20 @@ class ResidualLearner:
     """On each of three axes, a network and a bias. The bias covers what the network has not learned yet."""
 
     def __init__(self, zeros: Array, limit: float) -> None:
-        self.weights, self.bias, self._limit = np.zeros((*zeros.shape, FEATURES)), zeros, limit
+        self.weights, self.bias, self._limit = blank(zeros), zeros, limit
 
     def __call__(self, basis: Array) -> Array:
-        return dot(self.weights, basis) + self.bias
+        return output(self.weights, basis) + self.bias
 
     def learn(
         self, basis: Array, unexplained: Array, network_step: Array, bias_step: Array, push: Array | float = 0.0
     ) -> None:
         """Each step is a learning rate times a time. push is the critic's part of Eq. 33."""
-        residual, limit = unexplained - dot(self.weights, basis), self._limit
-        change = (network_step * (residual + push))[..., None] * basis
-        self.weights = clip(self.weights * (1 - _LEAK * network_step)[..., None] + change, -limit, limit)
+        residual, limit = unexplained - output(self.weights, basis), self._limit
+        change = network_step * (residual + push) * basis
+        self.weights = clip(self.weights * (1 - _LEAK * network_step) + change, -limit, limit)
         self.bias = clip(self.bias - np.expm1(-bias_step) * (residual - self.bias), -limit, limit)
 
     def absorb(self) -> None:
         """Move the bias into the network, whose features sum to one. Left to learn it, the network would overshoot."""
-        self.weights, self.bias = self.weights + self.bias[..., None], np.zeros_like(self.bias)
+        self.weights, self.bias = self.weights + self.bias, np.zeros_like(self.bias)

@@ -7,7 +7,7 @@ import numpy as np
 from uav_rl_control.attitude.delay import ActuatorModel
 from uav_rl_control.attitude.rbf import features
 from uav_rl_control.attitude.residual import ResidualLearner
-from uav_rl_control.geometry.arrays import GRAVITY_M_S2, UP, Array, Mask, clip, limit_norm, unit
+from uav_rl_control.geometry.arrays import GRAVITY_M_S2, LEVEL, UP, Array, Mask, clip, limit_norm, unit
 from uav_rl_control.settings.airframe import Quadrotor
 
 MAX_TILT_RAD = np.radians(35.0)
@@ -16,7 +16,7 @@ _NETWORK_LEARNING_PER_S, _BIAS_LEARNING_PER_S = 5.0, 4.0
 _ACCELERATION_SCALE_M_S2, _VELOCITY_SCALE_M_S = 4.0, 2.0
 _FIRST_ESTIMATE_S, _MEASURING_S, _LONGEST_LEARNING_STEP_S = 0.06, 1.0, 0.05
 _MAX_DISTURBANCE_M_S2 = 7.0
-_MIN_LIFT_M_S2 = 3.0
+_MIN_LIFT_M_S2, _MAX_LEAN, _WEIGHT = 3.0, math.tan(MAX_TILT_RAD), GRAVITY_M_S2 * UP
 
 
 class ThrustCurve:
@@ -63,7 +63,7 @@ class ThrustLoop:
         if flying_up is not None:
             # Whatever tilt it has is taken to be what the wind asks for.
             leaning = GRAVITY_M_S2 * flying_up / np.maximum(flying_up[..., 2:], 0.7)
-            self.disturbance_m_s2, self._flown_s = (self._drag_per_s * velocity_m_s - leaning) * (1 - UP), 0.0
+            self.disturbance_m_s2, self._flown_s = (self._drag_per_s * velocity_m_s - leaning) * LEVEL, 0.0
         self._learner = ResidualLearner(np.zeros_like(velocity_m_s), _MAX_DISTURBANCE_M_S2)
         self._learner.bias = self.disturbance_m_s2
         self._learner.absorb()
@@ -71,7 +71,7 @@ class ThrustLoop:
     def leaning(self, up: Array, velocity_m_s: Array) -> Array:
         """The sideways acceleration for which advance() tilts to this direction."""
         passive = self.disturbance_m_s2 - self._drag_per_s * velocity_m_s
-        return (passive + GRAVITY_M_S2 * up / np.maximum(up[..., 2:], 0.7)) * (1 - UP)
+        return (passive + GRAVITY_M_S2 * up / np.maximum(up[..., 2:], 0.7)) * LEVEL
 
     def advance(
         self,
@@ -87,16 +87,14 @@ class ThrustLoop:
         A tilt acts later than a thrust, and change_m_s2 is how the wanted acceleration will differ by then.
         """
         # What is missing vertically is mostly a wrong mass or hover thrust, which weakens a tilt's pull by as much.
-        strength = UP + (1 - UP) * GRAVITY_M_S2 / (GRAVITY_M_S2 - self.disturbance_m_s2[..., 2:])
+        strength = UP + LEVEL * GRAVITY_M_S2 / (GRAVITY_M_S2 - self.disturbance_m_s2[..., 2:])
         mean_velocity = 0.5 * (velocity_m_s + self._velocity)
         coming_velocity = velocity_m_s + self._ahead_s * self.expected_m_s2
-        modelled = (
-            self._lift.hold(dt_s)[..., None] * up * strength - GRAVITY_M_S2 * UP - self._drag_per_s * mean_velocity
-        )
-        present, coming = features(
-            np.array([modelled + self.disturbance_m_s2, acceleration_m_s2]) / _ACCELERATION_SCALE_M_S2,
-            np.array([mean_velocity, coming_velocity]) / _VELOCITY_SCALE_M_S,
-        )
+        modelled = self._lift.hold(dt_s)[..., None] * up * strength - _WEIGHT - self._drag_per_s * mean_velocity
+        inputs = np.array([[modelled + self.disturbance_m_s2, acceleration_m_s2], [mean_velocity, coming_velocity]])
+        inputs[0] /= _ACCELERATION_SCALE_M_S2
+        inputs[1] /= _VELOCITY_SCALE_M_S
+        present, coming = features(inputs).swapaxes(0, 1)
         # PX4 does not export its hover thrust, so on taking over it is measured: the gain starts high, and falls.
         self._flown_s += dt_s
         bias_per_s = np.maximum(_BIAS_LEARNING_PER_S * self._pace, 2 * UP / (self._flown_s + _FIRST_ESTIMATE_S))
@@ -109,14 +107,14 @@ class ThrustLoop:
             self._learner.absorb()
         self._velocity = velocity_m_s
         self.disturbance_m_s2, coming_disturbance = limit_norm(
-            self._learner(np.array([present, coming])), _MAX_DISTURBANCE_M_S2
+            np.array([self._learner(present), self._learner(coming)]), _MAX_DISTURBANCE_M_S2
         )
         self.expected_m_s2 = modelled + self.disturbance_m_s2
 
-        force = acceleration_m_s2 + GRAVITY_M_S2 * UP + self._drag_per_s * coming_velocity - coming_disturbance
+        force = acceleration_m_s2 + _WEIGHT + self._drag_per_s * coming_velocity - coming_disturbance
         coming_force = (force + change_m_s2) / strength
         vertical = np.maximum(coming_force[..., 2], _MIN_LIFT_M_S2)
-        horizontal = limit_norm(coming_force * (1 - UP), vertical * np.tan(MAX_TILT_RAD))
+        horizontal = limit_norm(coming_force * LEVEL, vertical * _MAX_LEAN)
         # Height comes first: thrust makes up for the tilt the vehicle has, not the tilt it is asked for.
         lift = np.maximum(force[..., 2], _MIN_LIFT_M_S2) / np.maximum(up[..., 2], 0.7)
         thrust = clip(self.curve.thrust(lift), MIN_THRUST, MAX_THRUST)

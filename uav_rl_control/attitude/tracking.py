@@ -1,17 +1,16 @@
 """Paths that are flown to the clock, and the position law that tracks them."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from uav_rl_control.geometry.arrays import Array, clip, limit_norm
-from uav_rl_control.settings.scenario import FigureEight
+from uav_rl_control.geometry.arrays import Array, limit_norm
+from uav_rl_control.settings.scenario import LOBES, FigureEight
 
 MAX_ACCELERATION_M_S2 = 4.0
 _POSITION_PER_S, _VELOCITY_PER_S = np.array([2.0, 2.0, 3.0]), np.array([5.0, 5.0, 7.0])
 _TUNED_RESPONSE_S = 0.13
-_LOBES = np.array([1.0, 2.0, 2.0])
-_NUDGES_S = np.array([-1e-3, 0.0, 1e-3])[:, None]
 
 
 class Target(NamedTuple):
@@ -22,13 +21,18 @@ class Target(NamedTuple):
 
 def figure_eight(shape: FigureEight, centre_m: Array, time_s: float) -> Target:
     """It grows from its centre without a jolt."""
-    share = clip((time_s + _NUDGES_S) / shape.ease_in_s, 0.0, 1.0)
+    share, span_s = min(max(time_s / shape.ease_in_s, 0.0), 1.0), shape.ease_in_s
     ease = share**3 * (10 - 15 * share + 6 * share**2)
-    before, now, after = (
-        ease * np.array(shape.size_m) * np.sin(2 * np.pi / shape.period_s * _LOBES * (time_s + _NUDGES_S))
-    )
-    nudge_s = _NUDGES_S[2]
-    return Target(centre_m + now, (after - before) / (2 * nudge_s), (after - 2 * now + before) / nudge_s**2)
+    growth, curve = 30 * (share * (1 - share)) ** 2 / span_s, 60 * share * (1 - share) * (1 - 2 * share) / span_s**2
+    axes = []
+    for size_m, lobes in zip(shape.size_m, LOBES, strict=True):
+        rate = lobes * math.tau / shape.period_s
+        offset, slope = size_m * math.sin(rate * time_s), size_m * rate * math.cos(rate * time_s)
+        axes.append(
+            (ease * offset, growth * offset + ease * slope, (curve - ease * rate**2) * offset + 2 * growth * slope)
+        )
+    offset_m, velocity, acceleration = np.array(axes).T
+    return Target(centre_m + offset_m, velocity, acceleration)
 
 
 def track(target: Target, position_m: Array, velocity_m_s: Array, response_s: float, speed_m_s: float) -> Array:

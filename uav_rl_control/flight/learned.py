@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from uav_rl_control.attitude.actor_critic import WEIGHT_LIMITS
+from uav_rl_control.attitude.law import WEIGHT_LIMITS
 from uav_rl_control.attitude.rbf import FEATURES
 from uav_rl_control.flight.briefing import Briefing, Weights
 from uav_rl_control.settings.files import blaming

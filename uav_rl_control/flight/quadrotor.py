@@ -370,14 +370,13 @@ class QuadrotorPilot(Pilot):
         if (steering := self.steering) is None:
             return ()
         law = steering.control.attitude
-        norms = [float(np.linalg.norm(each)) for each in law.weights.values()] or [0.0] * 3
         return (
             state.position_m - steering.target_m,
             law.attitude_error_rad,
             law.utility,
             law.rate_actor_rad_s,
             law.disturbance_rad_s2,
-            np.array(norms),
+            law.weight_norms,
             steering.control.thrust_loop.disturbance_m_s2,
             law.effectiveness,
             *self.lookout.signals(steering.guidance),

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uav_rl_control.geometry.arrays import Array, clip, norm, outer, unit, wrap
+from uav_rl_control.geometry.arrays import Array, bilinear, clip, norm, unit, wrap
 
 IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
 _CONJUGATE = np.array([1.0, -1.0, -1.0, -1.0])
@@ -19,21 +19,26 @@ def _product_table() -> Array:
 
 
 _TABLE = _product_table()
-_PRODUCT = _TABLE.reshape(16, 4)
 # Column j of the rotation matrix is q e_j q*, which is quadratic in q.
-_MATRIX = np.einsum("ajc,cbi,b->abij", _TABLE[:, 1:], _TABLE[:, :, 1:], _CONJUGATE).reshape(16, 9)
+_MATRIX = np.einsum("ajc,cbi,b->abij", _TABLE[:, 1:], _TABLE[:, :, 1:], _CONJUGATE).reshape(4, 4, 9)
+_UP, _RELATIVE = _MATRIX[..., 2::3].copy(), _CONJUGATE[:, None, None] * _TABLE
 
 
 def multiply(a: Array, b: Array) -> Array:
-    return outer(a, b) @ _PRODUCT
+    return bilinear(a, b, _TABLE)
 
 
 def inverse(q: Array) -> Array:
     return q * _CONJUGATE
 
 
+def relative(reference: Array, q: Array) -> Array:
+    """reference⁻¹ q."""
+    return bilinear(reference, q, _RELATIVE)
+
+
 def to_matrix(q: Array) -> Array:
-    return (outer(q, q) @ _MATRIX).reshape(*q.shape[:-1], 3, 3)
+    return bilinear(q, q, _MATRIX).reshape(*q.shape[:-1], 3, 3)
 
 
 def rotate(q: Array, vector: Array) -> Array:
@@ -41,7 +46,7 @@ def rotate(q: Array, vector: Array) -> Array:
 
 
 def body_up(q: Array) -> Array:
-    return to_matrix(q)[..., 2]
+    return bilinear(q, q, _UP)
 
 
 def tilt_rad(q: Array) -> Array:
@@ -59,7 +64,7 @@ def integrate(q: Array, body_rate_rad_s: Array, dt_s: float) -> Array:
 
 def attitude_error(reference: Array, q: Array) -> Array:
     """2 vec(reference⁻¹ q), the short way round: the rotation vector for small errors."""
-    difference = multiply(inverse(reference), q)
+    difference = relative(reference, q)
     return difference[..., 1:] * np.copysign(2.0, difference[..., :1])
 
 
@@ -67,7 +72,7 @@ def tilt_first_error(difference: Array) -> Array:
     """The same for reference⁻¹ q, but with roll and pitch righting the tilt alone, however wrong the yaw is."""
     size = np.maximum(np.hypot(difference[..., :1], difference[..., 3:]), 1e-9)
     twist = difference * _TWIST / size
-    swing = multiply(inverse(twist), difference)
+    swing = relative(twist, difference)
     return 2 * (swing[..., 1:] + twist[..., 1:] * np.sign(twist[..., :1]))
 
 

@@ -10,6 +10,7 @@ from uav_rl_control.settings.formation import FormationScenario
 from uav_rl_control.settings.obstacles import Surroundings
 from uav_rl_control.settings.schema import REQUIRED, SettingError, setting
 
+LOBES = (1, 2, 2)  # of a figure eight along each axis
 _MAX_PATH_ACCELERATION_M_S2 = 3.5  # the rest is left for corrections
 
 
@@ -61,7 +62,7 @@ class FigureEight:
         """A bound on its speed for 1, and on its acceleration for 2."""
         parts = (
             size * (lobes * math.tau / self.period_s) ** derivative
-            for size, lobes in zip(self.size_m, (1, 2, 2), strict=True)
+            for size, lobes in zip(self.size_m, LOBES, strict=True)
         )
         return math.hypot(*parts)
 
