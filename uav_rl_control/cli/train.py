@@ -51,7 +51,7 @@ def train_avoidance(arguments: Namespace) -> int:
     from uav_rl_control.training import avoidance
 
     path, settings = arguments.out or Path("avoidance.npz"), settings_from(avoidance.AvoidanceTraining, arguments)
-    reserve(path, arguments.overwrite)
+    reserve([path], arguments.overwrite)
     with progress_bar() as progress:
         model = avoidance.train(settings, progress)
     _write(model, path)
@@ -75,8 +75,7 @@ def train_formation(arguments: Namespace) -> int:
     checkpoint = out.parent / f"{out.name}.checkpoint"
     if checkpoint.exists() and not (arguments.resume or arguments.overwrite):
         raise InputError(f"{checkpoint}: holds an unfinished run; go on with --resume, or start anew with --overwrite")
-    for path in paths:
-        reserve(path, arguments.overwrite)
+    reserve(paths, arguments.overwrite)
     need("training the Q-network", "torch", *["tensorboard"] * bool(arguments.logdir))
     from uav_rl_control.training.checkpoint import resume
     from uav_rl_control.training.dqn import Training
