@@ -12,8 +12,10 @@ setup: $(VENV)/.ros $(VENV)/.dev
 demo: $(VENV)/.ros
 	@$(BIN)/uav-rl demo
 
+# The nodes fly in real time, so they get the computer to themselves.
 test: setup
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal --ignore test/nodes
+	$(BIN)/python -m pytest test/nodes
 
 # PX4_DIR names a built PX4; PX4_OLD_DIR, if set, one of release 1.16. REPEAT=N flies each flight N times.
 REPEAT ?= 1
@@ -36,9 +38,10 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(VENV)/.ros
-	$(BIN)/uav-rl bench missions --seed $(SEED)
-	$(BIN)/uav-rl bench faults --seed $(SEED)
+# Every suite runs, whichever of them miss a target.
+SUITES ?= attitude avoidance formation missions faults speed
+bench: setup
+	@status=0; for suite in $(SUITES); do $(BIN)/uav-rl bench $$suite --seed $(SEED) || status=1; done; exit $$status
 
 clean:
 	rm -rf $(VENV) build dist *.egg-info

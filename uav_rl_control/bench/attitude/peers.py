@@ -55,6 +55,11 @@ def hover_rad_s(nominal: dict[str, Any]) -> float:
     return math.sqrt(nominal["mass"] * GRAVITY_M_S2 / 4 / nominal["k_eta"])
 
 
+def hovering(nominal: dict[str, Any]) -> dict[str, Array]:
+    still = {key: np.zeros(3) for key in ("x", "v", "w", "wind")}
+    return still | {"q": np.roll(IDENTITY, -1), "rotor_speeds": np.full(4, hover_rad_s(nominal))}
+
+
 def _airframe(delay_s: float) -> Quadrotor:
     """From RotorPy's mass, geometry and motors. Its aerodynamics are not passed on."""
     nominal = hummingbird()
@@ -134,10 +139,9 @@ def rmse_cm(controller: str, column: Column) -> float:
     from rotorpy.vehicles.multirotor import Multirotor
 
     nominal, steer = hummingbird(), CONTROLLERS[controller](column)
-    hover = np.full(4, hover_rad_s(nominal))
-    state = {key: np.zeros(3) for key in "xvw"} | {"q": np.roll(IDENTITY, -1), "rotor_speeds": hover}
+    state = hovering(nominal)
     plant = Multirotor(nominal | {"mass": nominal["mass"] * column.mass_scale}, state)
-    sent, errors_m = deque([hover] * round(column.delay_s / STEP_S)), []
+    sent, errors_m = deque([state["rotor_speeds"]] * round(column.delay_s / STEP_S)), []
     for time_s in np.arange(0.0, DURATION_S, STEP_S):
         state["wind"] = np.array([column.wind_m_s, 0.0, 0.0])
         errors_m.append(norm(state["x"] - figure_eight(EIGHT, _CENTRE_M, time_s).position_m))

@@ -56,6 +56,19 @@ def in_rotorpy() -> float:
     return peers.DURATION_S / (time.perf_counter() - began_s)
 
 
+def whole_flight_in_rotorpy(seconds: float) -> float:
+    """Its Environment, which like `uav-rl simulate` also models the sensors and records everything."""
+    from rotorpy.controllers.quadrotor_control import SE3Control
+    from rotorpy.environments import Environment
+    from rotorpy.trajectories.lissajous_traj import TwoDLissajous
+    from rotorpy.vehicles.multirotor import Multirotor
+
+    nominal = peers.hummingbird()
+    world = Environment(Multirotor(nominal, peers.hovering(nominal)), SE3Control(nominal), TwoDLissajous(b=2))
+    began_s = time.perf_counter()
+    return float(world.run(t_final=seconds)["time"][-1]) / (time.perf_counter() - began_s)
+
+
 def batched_in_rotorpy(count: int, steps: int, seed: int, integrator: str) -> float:
     import torch
     from rotorpy.controllers.quadrotor_control import BatchedSE3Control

@@ -52,16 +52,15 @@ def simulating(settings: BenchSettings) -> Iterator[Row]:
     many, case = simulation.on_the_rig(_FLEET, 5 * steps, seed), f"{_FLEET} quadrotors"
     theirs = {name: simulation.batched_in_rotorpy(_FLEET, steps, seed, name) for name in ("dopri5", "rk4")}
     yield Row(case, f"{rate}: Rig", many)
-    yield from (Row(case, f"{rate}: RotorPy, {name}", value) for name, value in theirs.items())
-    yield _faster(case, "Rig over RotorPy's best", many / max(theirs.values()), 20)
-    single, case = simulation.in_rotorpy(), "one quadrotor"
-    yield Row(case, f"{rate}: RotorPy", single)
-    for name, value in (
-        ("Rig", simulation.on_the_rig(1, 10 * steps, seed)),
-        ("simulate", simulation.whole_flight(steps / 5, seed)),
+    for name, value in theirs.items():
+        yield Row(case, f"{rate}: RotorPy, {name}", value)
+        yield _faster(case, f"Rig over RotorPy, {name}", many / value, 20)
+    for case, ours, peer in (
+        ("one, plant and law", simulation.on_the_rig(1, 10 * steps, seed), simulation.in_rotorpy()),
+        ("one, whole flight", simulation.whole_flight(steps / 5, seed), simulation.whole_flight_in_rotorpy(steps / 5)),
     ):
-        yield Row(case, f"{rate}: {name}", value)
-        yield _faster(case, f"{name} over RotorPy", value / single, 2)
+        yield from (Row(case, f"{rate}: {name}", value) for name, value in (("ours", ours), ("RotorPy", peer)))
+        yield _faster(case, "ours over RotorPy", ours / peer, 2)
 
 
 def starting(settings: BenchSettings) -> Iterator[Row]:
