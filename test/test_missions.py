@@ -106,6 +106,14 @@ def test_no_stream_flies_it_into_an_obstacle(mission, topic):
     assert 4 < np.array(trial.path)[:, 0, 0].max() < 8 - 0.35
 
 
+def test_a_stream_that_points_into_an_obstacle_waits_until_it_points_elsewhere(mission):
+    trial = Trial(mission(obstacles=[{"shape": "sphere", "center_m": [4, 0, 3], "radius_m": 1}])).wait(1)
+    stream(trial, 2, "pose_setpoint", lambda _: pack_pose(0, np.array([4, 0, 3]), from_euler(0, 0, 0)))
+    assert "inside an obstacle" in trial.pilot.status.detail
+    stream(trial, 4, "pose_setpoint", lambda _: pack_pose(0, np.array([0, 2, 3]), from_euler(0, 0, 0)))
+    assert trial.pilot.status.detail == "following the pose stream" and norm(trial.position - [0, 2, 3]) < 0.1
+
+
 def test_a_bad_setpoint_is_ignored_and_a_stream_cannot_undo_a_landing(mission):
     trial, level = Trial(mission()).wait(1), from_euler(0, 0, 0)
     for position in ([np.nan, 0, 3], [0, 0, -3], [1e4, 0, 3]):

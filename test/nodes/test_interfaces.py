@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import PoseStamped, Vector3Stamped
+from geometry_msgs.msg import PoseStamped, Quaternion, QuaternionStamped, Vector3Stamped
 from nav_msgs.msg import Path
 from processes import bound_addresses
 from px4_msgs.msg import VehicleOdometry
@@ -58,8 +58,16 @@ def test_services_goal_and_displays(attach):
     assert paths[-1].poses[0].pose.position.z < 0.5 < paths[-1].poses[-1].pose.position.z
     assert max(sum(marker.ns == "obstacles" for marker in each.markers) for each in markers) == 5
 
+    facing_north = QuaternionStamped(quaternion=Quaternion(z=0.5**0.5, w=0.5**0.5))
+    attitudes = user.node.create_publisher(QuaternionStamped, "/uav1/setpoint/attitude", 1)
+    timer = user.node.create_timer(0.05, lambda: attitudes.publish(facing_north))
+    user.until(lambda: tf[-1].transforms[0].transform.rotation.z > 0.5)
+    timer.cancel()
+    saying("guided: the stream stopped")
+
     assert user.call("/uav1/land").success
     assert user.until(user.running.ended) == (user.plan.simulator, 0)
+    assert (user.plan.out / "weights.npz").is_file()
 
 
 def test_a_simulation_stays_on_loopback_whatever_the_shell_says(attach, monkeypatch):

@@ -124,9 +124,10 @@ class QuadrotorPilot(Pilot):
         if not fits:
             rule = "be inside the fence and above the floor" if kind == "pose" else "be a unit quaternion"
             self.enter(self.phase, f"ignored a streamed {kind}: it must be in the {MAP_FRAME} frame, and {rule}")
-        elif not self._waiting:
+            return
+        self._route = [self.state.position_m if position_m is None else position_m]
+        if not self._waiting:
             self.steering.hear(self.state, position_m, attitude, self.clock.time_s)
-            self._route = [self.state.position_m if position_m is None else position_m]
             self.enter(Phase.GUIDED, f"following the {kind} stream")
 
     def _allowed(self, goal_m: Array) -> bool:
