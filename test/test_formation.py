@@ -47,7 +47,7 @@ def test_the_reward_is_eq_7(distance, heading, cost):
 @pytest.mark.parametrize(("left_m", "roll_deg", "commanded"), [(80, 3, 13), (-80, -15, -20), (20, 0, -10), (50, 7, 7)])
 def test_the_paper_imitates_a_turn_towards_the_band_by_a_step_from_its_own_roll(left_m, roll_deg, commanded):
     scheme = PaperScheme(PLANE, BAND)
-    seen = Situation(Relative(*np.array([0, 0, np.radians(roll_deg), 0, 0, left_m, 15, 15])), *np.ones(6))
+    seen = Situation(Relative(*np.array([0, 0, np.radians(roll_deg), 0, 0, left_m, 15, 15])), *np.ones(7))
     assert np.degrees(scheme.command(scheme.imitation(seen), seen).roll_rad) == pytest.approx(commanded)
 
 

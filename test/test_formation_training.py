@@ -70,7 +70,10 @@ def test_the_written_out_updates_are_those_of_autograd_and_adam(device):
     def rngs():
         return [np.random.default_rng(seed) for seed in (0, 1)]
 
-    learner, rng = Learner(Recipe(4, 8, (3, 2), 50, 16, 3, 0.9, 0.5, 0.4), rngs(), device), np.random.default_rng(2)
+    learner, rng = (
+        Learner(Recipe(4, 8, (3, 2), 50, 16, 3, 0.9, 0.5, 0.4, False), rngs(), device),
+        np.random.default_rng(2),
+    )
     (states, successors), rewards = rng.normal(size=(2, 2, 50, 4)), rng.normal(size=(2, 50))
     learner.remember(states, actions := rng.integers(6, size=(2, 50)), rewards, successors)
     target = [torch.tensor(part) for layer in learner.layers(1) for part in layer]
@@ -108,7 +111,7 @@ def test_the_papers_schedule():
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_it_learns(device):
-    settings = FormationTraining(episodes=3000, at_once=128, width=48, batch=128, updates=4, last_target_period=100)
+    settings = FormationTraining(episodes=3000, at_once=128, width=48, batch=128, updates=4)
     training = Training(settings, PLANE, BAND, device)
     untrained, (trained,) = training.model(0, scored=False), supervise.train(training)
     before = score_on_paper(QNetwork(untrained, "dqn", PLANE, BAND).decide, PLANE, BAND, "join", [1], 100)

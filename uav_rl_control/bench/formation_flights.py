@@ -100,7 +100,7 @@ def _fly_batch(guidance: Guidance, case: Case, stream: Sequence[int], episodes: 
     radio = FlockRadio(flock, rng, 1 + case.followers, everyone.track)
     outages = _Outages(case.outage, rng, (1 + case.followers, *shape))
     itself = np.eye(1 + case.followers, case.followers, -1, dtype=bool)[..., None]
-    centre, steps = np.full(slot.size, complex(math.nan)), []
+    centre, usual, steps = np.full(slot.size, complex(math.nan)), np.array(math.nan), []
     for step in range(EPISODE_STEPS):
         own, heard = of_followers(everyone), radio.heard
         own = Own(Track(*map(np.ravel, own.track)), *map(np.ravel, own[1:]))
@@ -108,7 +108,8 @@ def _fly_batch(guidance: Guidance, case: Case, stream: Sequence[int], episodes: 
         others = Track(*(each.reshape(len(each), -1) for each in heard))
         lost = (others.age_s[0] > PilotSettings.leader_timeout_s) & np.isnan(centre)
         centre[lost] = orbit_centre_m(own.track, guidance.loiter_radius_m, math.inf)[lost]
-        decision = guidance.decide(own, others, slot.ravel(), centre)
+        decision = guidance.decide(own, others, slot.ravel(), centre, usual)
+        usual = decision.seen.usual_m_s
 
         began = flock.position_m
         flock.step(Command(*(each.reshape(shape) for each in decision.command)))

@@ -52,7 +52,7 @@ class FollowerPilot(PlanePilot):
         self._slewed, self._setpoint_m_s = briefing.route is LATERAL, plane.trim_airspeed_m_s
         self._orders, self._mission_began_s = Orders(scenario), math.inf
         self._centre_m, self._following = _NOWHERE, False
-        self._layer_m = self.number * scenario.layer_m
+        self._layer_m, self._usual_m_s = self.number * scenario.layer_m, np.array(math.nan)
         self._answered, self._decided_s, self._astray_s = math.nan, -math.inf, 0.0
         self._figures: list[Signal] = [(math.nan,) * 3] * 3
 
@@ -60,7 +60,7 @@ class FollowerPilot(PlanePilot):
         super().rehearse()
         crowd = Track(*(np.full((1 + self.scenario.followers, 1), each) for each in (10j, 15 + 0j, *[0.0] * 7)))
         own = Own(Track(*(each[0] * 0.9 for each in crowd)), crowd.velocity_m_s[0], *np.ones((3, 1)))
-        self._guidance.decide(own, crowd, np.array([50j]), np.array([_NOWHERE]))
+        self._guidance.decide(own, crowd, np.array([50j]), np.array([_NOWHERE]), np.ones(1))
 
     def refusal(self, request: str) -> str | None:
         if request == "leave" and self.phase in (Phase.GATHERING, Phase.MISSION):
@@ -168,7 +168,10 @@ class FollowerPilot(PlanePilot):
             self._centre_m = complex(orbit_centre_m(track, radius_m, self.fence_m - 1.5 * radius_m))
 
         guidance = self._guidance if self.envelope.step < Fallback.CLASSICAL else self._classical
-        command, overridden, seen = guidance.decide(own, others, np.array([slot_m]), np.array([self._centre_m]))
+        command, overridden, seen = guidance.decide(
+            own, others, np.array([slot_m]), np.array([self._centre_m]), self._usual_m_s
+        )
+        self._usual_m_s = seen.usual_m_s if self._following else np.array(math.nan)
         self.roll_command_rad, self.airspeed_command_m_s = (float(each[0]) for each in command)
         error_m = abs(offset_m - slot_m) if self._following else math.nan
         if not (error_m < (band_m[1] - band_m[0]) / 2 and abs(track.height_m - self.height_command_m) < AT_HEIGHT_M):

@@ -28,11 +28,12 @@ class Gains(NamedTuple):
     along_track: float
     airspeed_per_s: float
     pending: float  # share of the airspeed still to come that is counted on
+    calming: float  # share of the leader's passing change of speed that is ignored
 
 
-TUNED = Gains(0.078, 0.148, 0.059, 0.172, 1.287, 2.018, 0.452, 1.131, 1.187, 1.052, 0.693, 1.269, 0.613, 0.551)
+TUNED = Gains(0.078, 0.148, 0.059, 0.172, 1.287, 2.018, 0.452, 1.131, 1.187, 1.052, 0.693, 1.269, 0.613, 0.551, 0.6)
 # For the same law rounded to the paper's actions, which leaves the airspeed's gains unused.
-THREE_ACTION = Gains(0.804, 0.221, 0.104, 0.053, 3.422, 2.06, 1.185, 0.408, 0.992, 1.0, 0.131, 1.0, 1.0, 1.0)
+THREE_ACTION = Gains(0.804, 0.221, 0.104, 0.053, 3.422, 2.06, 1.185, 0.408, 0.992, 1.0, 0.131, 1.0, 1.0, 1.0, 1.0)
 
 
 def guide(seen: Situation, band_m: tuple[float, float], plane: Plane, gains: Gains = TUNED) -> Command:
@@ -51,6 +52,7 @@ def guide(seen: Situation, band_m: tuple[float, float], plane: Plane, gains: Gai
     forward = np.where(seen.informed > 0, gains.feed_forward, gains.blind_feed_forward) * state.leader_command_rad
     roll = forward * state.airspeed_m_s / speed + turn / turn_rate_rad_s(np.pi / 4, state.airspeed_m_s)
     wanted = np.hypot(np.maximum(speed + gains.along_track * pull.real, 0.0), pull.imag)
+    wanted = wanted + gains.calming * (seen.usual_m_s - speed)
     urgency = clip(gains.airspeed_per_s * seen.airspeed_lag_s, 1.0, 10.0)
     return limited(
         roll + gains.roll_damping * (state.leader_roll_rad - state.roll_rad),

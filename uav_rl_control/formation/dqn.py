@@ -27,7 +27,7 @@ def _nearest(offsets: Array, wanted: Array) -> Indices:
 
 
 class DqnScheme:
-    inputs, heads = 23, (len(_ROLLS_RAD), len(_SPEEDS_M_S))
+    inputs, heads = 24, (len(_ROLLS_RAD), len(_SPEEDS_M_S))
 
     def __init__(self, plane: Plane, band_m: tuple[float, float]) -> None:
         self._plane, self._band_m = plane, band_m
@@ -61,6 +61,7 @@ class DqnScheme:
             (state.airspeed_m_s - state.leader_airspeed_m_s) / 3,
             (state.leader_airspeed_m_s - self._plane.trim_airspeed_m_s) / 4,
             seen.pending_m_s,
+            np.tanh((state.airspeed_m_s - seen.usual_m_s) / 2),
             seen.informed - 0.5,
             np.minimum(seen.age_s, 1.0),
             3 * seen.roll_limit_rad / MAX_ROLL_RAD - 2.5,

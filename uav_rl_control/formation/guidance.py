@@ -11,7 +11,7 @@ from uav_rl_control.formation.q_network import QNetwork
 from uav_rl_control.formation.separation import keep_apart
 from uav_rl_control.formation.state import Situation
 from uav_rl_control.formation.tracks import Own, Track, Vectors, situation
-from uav_rl_control.geometry.arrays import Mask
+from uav_rl_control.geometry.arrays import Array, Mask
 from uav_rl_control.settings.airframe import Plane
 
 _REACH = 5.0  # in distances to the middle of the band; a network is trained no farther out
@@ -37,13 +37,13 @@ class Guidance:
         self._plane, self._band_m, self._network, self._filtered, self._gains = plane, band_m, network, filtered, gains
         self.loiter_radius_m = orbit_radius_m(plane.trim_airspeed_m_s)
 
-    def decide(self, own: Own, others: Track, slot_m: Vectors, centre_m: Vectors) -> Decision:
+    def decide(self, own: Own, others: Track, slot_m: Vectors, centre_m: Vectors, usual_m_s: Array) -> Decision:
         """Arrays run by follower, and those of others by neighbour first, starting with the leader.
 
-        A follower circles centre_m, or flies to slot_m where that is NaN.
+        A follower circles centre_m, or flies to slot_m where that is NaN. usual_m_s is from its last decision.
         """
         plane, middle_m, loitering = self._plane, sum(self._band_m) / 2, ~np.isnan(centre_m)
-        seen = situation(own, Track(*(each[0] for each in others)), slot_m, middle_m)
+        seen = situation(own, Track(*(each[0] for each in others)), slot_m, middle_m, usual_m_s)
         wanted = np.array(guide(seen, self._band_m, plane, self._gains))
         if self._network:
             wanted = np.where(seen.state.distance_m < _REACH * middle_m, self._network.decide(seen), wanted)

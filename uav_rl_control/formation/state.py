@@ -47,6 +47,7 @@ class Situation(NamedTuple):
     roll_limit_rad: Array
     airspeed_lag_s: Array
     pending_m_s: Array  # how far PX4's slewed setpoint is ahead of the airspeed
+    usual_m_s: Array  # the leader's airspeed over the last few decisions, in which gusts average out
 
 
 def turn_rate_rad_s(roll_rad: Array, airspeed_m_s: Array) -> Array:

@@ -13,6 +13,7 @@ from uav_rl_control.geometry.arrays import Array, clip
 
 Vectors = NDArray[np.complex128]
 AROUND_M = 40.0  # a slot farther around the leader is approached along its ring, never across
+_USUAL_BLEND = 0.15
 _LEAST_SPEED_M_S, _LEAST_DISTANCE_M = 2.0, 5.0
 
 
@@ -65,8 +66,11 @@ def around_m(offset_m: Vectors, slot_m: Vectors) -> Array:
     return clip(np.abs(slot_m) * np.angle(slot_m * np.conj(offset_m)), -AROUND_M, AROUND_M)
 
 
-def situation(own: Own, leader: Track, slot_m: Vectors, middle_m: float) -> Situation:
-    """slot_m is the place to fly, from the leader. middle_m is the middle of the band."""
+def situation(own: Own, leader: Track, slot_m: Vectors, middle_m: float, usual_m_s: Array) -> Situation:
+    """slot_m is the place to fly, from the leader. middle_m is the middle of the band.
+
+    usual_m_s is that of the last situation, or NaN if there was none.
+    """
     position, air = caught_up(leader, own.wind_m_s)
     offset = own.track.position_m - position
     distance = np.maximum(np.abs(offset), 1e-3)
@@ -77,6 +81,6 @@ def situation(own: Own, leader: Track, slot_m: Vectors, middle_m: float) -> Situ
         leader.command_rad,
     )
     informed = 1.0 - np.isnan(leader.command_rad)
-    return Situation(
-        state, around_m(offset, slot_m), informed, leader.age_s, own.roll_limit_rad, own.airspeed_lag_s, own.pending_m_s
-    )
+    speed = state.leader_airspeed_m_s
+    usual = np.where(np.isnan(usual_m_s), speed, usual_m_s + _USUAL_BLEND * (speed - usual_m_s))
+    return Situation(state, around_m(offset, slot_m), informed, leader.age_s, *own[2:], usual)

@@ -30,7 +30,7 @@ class Conditions(NamedTuple):
     gust_memory: Each = 0.0  # the share that outlasts its second; with none, the gust is not seen in the velocity
     noise: Each = 1.0  # of 1°/s in heading and 0.5 m/s in airspeed
     restlessness: Each = 1.0  # the chance each second that the leader takes one of the paper's actions
-    abruptness: Each = 0.0  # the chance that it goes to any bank at all
+    abruptness: Each = 0.0  # the chance that it goes to any bank at all, and likewise to another speed
     shares_command: Each = 1.0
     link_delay_s: Each = 0.0
     link_loss: Each = 0.0
@@ -42,7 +42,7 @@ def paper_model(plane: Plane) -> Conditions:
 
 
 def airframe_model(plane: Plane) -> Conditions:
-    """With gusts of 1 m/s that are correlated over a second, as a scenario's are."""
+    """With gusts of 1 m/s that last about a second. What all aircraft meet alike cancels; half is each one's own."""
     frequency, damping, delay = astuple(plane.roll_by_lateral)
     return Conditions(
         plane.trim_airspeed_m_s,
@@ -52,6 +52,7 @@ def airframe_model(plane: Plane) -> Conditions:
         MAX_ROLL_RAD,
         plane.airspeed_lag_s,
         slewed=1.0,
+        gust_m_s=0.5,
         gust_memory=np.exp(-1.0),
     )
 

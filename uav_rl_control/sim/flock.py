@@ -21,6 +21,7 @@ EPISODE_STEPS, TICKS = 60, 10
 TICK_S = DECISION_S / TICKS
 _TIMES_S = TICK_S * np.arange(TICKS + 1)[:, None, None]
 _NOISE = np.array([np.radians(1.0), 0.5])[:, None, None]
+_CRUISE_CHANGE_M_S = 1.5
 _TRAPEZOID = (0.5 * TICK_S * (np.tri(TICKS + 1, k=-1) + np.tri(TICKS + 1) * (np.arange(TICKS + 1) > 0))).astype("f4")
 
 
@@ -56,7 +57,7 @@ class Flock:
         self._tracking = (1 + self._tracking) / 2 / self._reading
         self._reading[0] = self._tracking[0] = 1.0
         self.airspeed_m_s = zeros + conditions.cruise_m_s
-        self._setpoint_m_s = self.airspeed_m_s[1:]
+        self._cruise_m_s, self._setpoint_m_s = self.airspeed_m_s[0], self.airspeed_m_s[1:]
         self.roll_rad = self._roll_rate = self._held_rad = zeros
         self.command_rad, self._gust_m_s = zeros.copy(), np.zeros((2, *zeros.shape))
         self.command_rad[0] = self._leaders_next()
@@ -97,7 +98,11 @@ class Flock:
         memory = conditions.gust_memory
         self._gust_m_s = memory * self._gust_m_s + conditions.gust_m_s * np.sqrt(1 - memory**2) * luck[:2]
         turn_noise, wanted = conditions.noise * _NOISE * luck[2:]
-        wanted[0] += conditions.cruise_m_s
+        if np.any(conditions.abruptness):
+            when, by = self._rng.random((2, present.shape[1]))
+            changed = conditions.cruise_m_s + _CRUISE_CHANGE_M_S * (2 * by - 1)
+            self._cruise_m_s = np.where(when < conditions.abruptness, changed, self._cruise_m_s)
+        wanted[0] += self._cruise_m_s
         wanted[1:] += self._slew(command.airspeed_m_s) * self._tracking[1:]
         airspeed = wanted.astype("f4") + (self.airspeed_m_s - wanted).astype("f4") * self._unsettled
         yaw = self.yaw_rad.astype("f4") + _integral(turn_rate_rad_s(roll, airspeed) + turn_noise.astype("f4"))

@@ -1,6 +1,7 @@
 """Deep Q-learning with ε-imitation, replay and a target network (Algorithms 1 and 2), for many seeds at once."""
 
 import math
+from collections import deque
 from dataclasses import asdict
 
 import numpy as np
@@ -54,7 +55,12 @@ class Training:
         self.curve: list[list[float]] = []  # the episodes so far, then each seed's reward in that round (Eq. 14)
         recipe = Recipe(
             *(scheme.inputs, settings.width, scheme.heads, settings.replay, settings.batch, settings.updates),
-            *(settings.discount, settings.error_limit, settings.action_gap),
+            *(
+                settings.discount**settings.steps,
+                settings.error_limit,
+                settings.action_gap,
+                settings.controller == "dqn",
+            ),
         )
         self.learner = Learner(recipe, self._rngs(0), device)
 
@@ -101,6 +107,7 @@ class Training:
         batches = [training_episodes(settings.controller, self.plane, self.band_m, rng, *shape) for rng in rngs]
         situations = [batch.observe() for batch in batches]
         inputs, totals = self._inputs(situations), np.zeros(len(rngs))
+        recent: deque[tuple[Array, Indices, Array]] = deque(maxlen=settings.steps)
         for _ in range(EPISODE_STEPS):
             actions = list(map(self._explore, best_action(learner.outputs(inputs), scheme.heads), situations, rngs))
             # Before the step, so that a GPU learns while the episodes are flown.
@@ -115,9 +122,10 @@ class Training:
             rewards = rewards.reshape(len(rngs), 2, -1)
             situations = [batch.observe() for batch in batches]
             before, inputs = inputs, self._inputs(situations)
-            learner.remember(
-                before, np.reshape(actions, (len(rngs), -1)), settings.reward_scale * rewards[:, 0], inputs
-            )
+            recent.append((before, np.reshape(actions, (len(rngs), -1)), rewards[:, 0]))
+            if len(recent) == settings.steps:
+                earned = sum(settings.discount**later * reward for later, (_, _, reward) in enumerate(recent))
+                learner.remember(*recent[0][:2], settings.reward_scale * np.asarray(earned), inputs)
             totals += rewards[:, 1].sum(axis=1)
         self.round += 1
         if self.share > 0:

@@ -39,7 +39,7 @@ class PaperEpisodes:
     @cached_property
     def _known(self) -> Array:
         conditions = self.flock.conditions
-        known = 0.0, 1.0, 0.0, conditions.roll_limit_rad, conditions.airspeed_lag_s, 0.0
+        known = 0.0, 1.0, 0.0, conditions.roll_limit_rad, conditions.airspeed_lag_s, 0.0, conditions.cruise_m_s
         return np.array(np.broadcast_arrays(*known, self.truth.ahead_m)[:-1])
 
     def observe(self) -> Situation:
@@ -65,10 +65,14 @@ class SlotEpisodes(PaperEpisodes):
         self._radio = FlockRadio(self.flock, rng, 1, track)
         bearing = np.angle(anticipated_m(self.flock.offset_m, track.velocity_m_s[1:] - track.velocity_m_s[0]))
         self.slot_m = self._middle_m * direction(rng.normal(bearing, _SLOT_SPREAD_RAD))
+        self._look(np.array(np.nan))
+
+    def _look(self, usual_m_s: Array) -> None:
+        leader = Track(*(each[0] for each in self._radio.heard))
+        self._seen = situation(of_followers(self._everyone), leader, self.slot_m, self._middle_m, usual_m_s)
 
     def observe(self) -> Situation:
-        leader = Track(*(each[0] for each in self._radio.heard))
-        return situation(of_followers(self._everyone), leader, self.slot_m, self._middle_m)
+        return self._seen
 
     def step(self, command: Command) -> tuple[Array, Array]:
         earned, _ = super().step(command)
@@ -77,6 +81,7 @@ class SlotEpisodes(PaperEpisodes):
         missed_m = np.hypot(self.truth.distance_m - self._middle_m, around_m(self.flock.offset_m, self.slot_m))
         moved = self._rng.random(self.slot_m.shape) < _SLOT_MOVES_PER_S
         self.slot_m[moved] *= direction(self._rng.normal(0.0, 2 * _SLOT_SPREAD_RAD, moved.sum()))
+        self._look(self._seen.usual_m_s)
         return earned - SLOT_COST_PER_M * np.minimum(missed_m, AROUND_M), earned
 
 

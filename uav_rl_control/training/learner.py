@@ -10,12 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from scipy.linalg import block_diag
 from torch import Tensor
 
 from uav_rl_control.formation.q_network import head_slices
 from uav_rl_control.geometry.arrays import Array, Indices
 
 Layers = list[tuple[Tensor, Tensor]]
+_OWN_SHARE = 0.2
 _ADAM = {"beta1": 0.9, "beta2": 0.999, "weight_decay": 0.0, "eps": 1e-8, "amsgrad": False, "maximize": False}
 
 
@@ -29,6 +31,23 @@ class Recipe(NamedTuple):
     discount: float
     error_limit: float
     action_gap: float
+    duelling: bool
+
+
+def _basis(heads: Sequence[int], duelling: bool) -> Array:
+    """A row for each output that is learned: how much it adds to the value of each choice.
+
+    Good choices differ by a hundredth of the state's value. So one output takes that value, and for each head others
+    take the slope and the curve across its choices, which every sample then teaches. The rows fold into the last layer.
+    """
+    if not duelling:
+        return np.eye(sum(heads))
+    parts = []
+    for size in heads:
+        across = np.linspace(-1, 1, size)
+        rows = np.vstack([across, across**2, _OWN_SHARE * np.eye(size)])
+        parts.append(rows - rows.mean(axis=1, keepdims=True))
+    return np.vstack([np.full(sum(heads), 1 / len(heads)), block_diag(*parts)])
 
 
 def _forward(layers: Layers, signal: Tensor) -> Tensor:
@@ -46,7 +65,8 @@ class Learner:
 
         self._recipe, seeds, inputs = recipe, len(rngs), recipe.inputs
         self._heads = head_slices(recipe.heads)
-        sizes = inputs, recipe.width, recipe.width, sum(recipe.heads)
+        self._basis = torch.tensor(_basis(recipe.heads, recipe.duelling), dtype=torch.float32, device=device)
+        sizes = inputs, recipe.width, recipe.width, len(self._basis)
         self._shapes = [(seeds, rows, after) for before, after in pairwise(sizes) for rows in (before, 1)]
         total = sum(int(np.prod(shape)) for shape in self._shapes)
         # A row of the replay is a state, its successor, the reward, and the output that was chosen in each head.
@@ -87,17 +107,20 @@ class Learner:
         shaped = [part.view(shape) for part, shape in zip(parts, self._shapes, strict=True)]
         return list(zip(shaped[::2], shaped[1::2], strict=True))
 
+    def _folded(self, layers: Layers) -> Layers:
+        weight, bias = layers[-1]
+        return [*layers[:-1], (weight @ self._basis, bias @ self._basis)]
+
     def layers(self, seed: int) -> list[tuple[Array, Array]]:
-        return [
-            (weight[seed].double().cpu().numpy(), bias[seed, 0].double().cpu().numpy()) for weight, bias in self._layers
-        ]
+        folded = self._folded(self._layers)
+        return [(weight[seed].double().cpu().numpy(), bias[seed, 0].double().cpu().numpy()) for weight, bias in folded]
 
     def copy_to_target(self) -> None:
         self.tensors["target"].copy_(self.tensors["weights"])
 
     @torch.inference_mode()
     def outputs(self, states: Array) -> Array:
-        return _forward(self._layers, torch.from_numpy(states).to(self._rate)).cpu().numpy()
+        return _forward(self._folded(self._layers), torch.from_numpy(states).to(self._rate)).cpu().numpy()
 
     @torch.inference_mode()
     def remember(self, states: Array, actions: Indices, rewards: Array, successors: Array) -> None:
@@ -136,12 +159,13 @@ class Learner:
         recipe, rows = self._recipe, self._rows
         torch.index_select(self.tensors["replay"].flatten(0, 1), 0, self._picks, out=rows.flatten(0, 1))
         states, successors, rewards, choices = rows.split([recipe.inputs, recipe.inputs, 1, len(self._heads)], 2)
-        self._chosen.zero_().scatter_(2, choices.long(), 1.0)
+        target, chosen = self._folded(self._target), rows.new_zeros(*rows.shape[:2], sum(recipe.heads))
+        torch.matmul(chosen.scatter_(2, choices.long(), 1.0), self._basis.mT, out=self._chosen)
         # An episode's end is a truncation, so every transition bootstraps.
-        torch.add(rewards, self._best(_forward(self._target, successors)), alpha=recipe.discount, out=self._wanted)
+        torch.add(rewards, self._best(_forward(target, successors)), alpha=recipe.discount, out=self._wanted)
         if recipe.action_gap:
-            before = _forward(self._target, states)
-            self._wanted.add_((before * self._chosen).sum(2, True) - self._best(before), alpha=recipe.action_gap)
+            before = _forward(target, states)
+            self._wanted.add_((before * chosen).sum(2, True) - self._best(before), alpha=recipe.action_gap)
         self.tensors["count"] += recipe.block
         self._descend()
 
