@@ -10,7 +10,8 @@ from uav_rl_control.avoidance.limits import Airspace, Authority
 from uav_rl_control.geometry.arrays import UP, Array, clip, limit_norm, norm, unit
 
 _DRIFT_M_S, _SWERVE_M_S2 = 0.1, 2.0  # how far an obstacle may have strayed since it was measured
-_DEEPEST_M = 0.6  # further inside the margin than this, it leaves no faster
+_STIFFER, _DEEPEST_M = 3.0, 1.0  # room lost inside the margin counts this many times, up to this much
+_TRUSTED_CURVE = 0.7  # a vehicle that lags cannot follow a surface round as closely as it means to
 _OVER_OR_UNDER_M_S = 2.0
 _LEVEL, _FLOOR_AND_CEILING, _FENCE = 1 - UP, np.outer([1, -1, 0], UP), UP[:, None]
 _SWEEPS, _TOLERANCE_M_S2 = 8, 0.01
@@ -107,9 +108,11 @@ def barrier(
 
     reaction_s = authority.response_s + gains.caution_s
     stopping_s = np.maximum(closing_m_s, 0.0) / authority.braking_m_s2(normal)
-    spare_m = np.maximum(room_m, -_DEEPEST_M) - closing_m_s * (reaction_s + stopping_s / 2)
+    spare_m = np.maximum(np.minimum(room_m, _STIFFER * room_m), -_DEEPEST_M) - closing_m_s * (
+        reaction_s + stopping_s / 2
+    )
     bound = (closing_m_s - gains.approach_per_s * spare_m) / (reaction_s + stopping_s)
     bound[..., 1] = np.maximum(bound[..., 1], -authority.climb_m_s2)  # thrust is a ceiling too
-    needed = bound[..., 3:] - met.passing_m_s**2 * met.curvature_per_m
+    needed = bound[..., 3:] - _TRUSTED_CURVE * met.passing_m_s**2 * met.curvature_per_m
     normal[..., 3:, :], bound[..., 3:] = _dodge(met, needed, authority)
     return Barrier(normal, np.minimum(bound, authority.most_m_s2[..., None]), authority.most_m_s2)

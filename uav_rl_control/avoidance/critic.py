@@ -12,7 +12,7 @@ CENTRES = (np.linspace(0.0, 4.8, 7), np.linspace(-2.0, 4.0, 7), np.linspace(0.0,
 WEIGHTS = 7 * 7 * 5
 DANGER_M = 0.8  # ε of Eq. 10
 HORIZON_S = 5.0  # γ = exp(−h / this)
-_WIDTH = 0.7  # of the spacing
+_WIDTH = 0.9  # of the spacing
 _MAX_WEIGHT = 1.5
 
 

@@ -23,9 +23,9 @@ _DETOUR_M_S, _DETOUR_SAY = 1.5, 0.6  # on a detour the steering gets this share 
 
 
 class GuidanceGains(NamedTuple):
-    lengthways: float = 0.373  # the share of a push along the route that counts
-    for_moving: float = 1.16
-    intent: float = 0.366  # the steering judges a velocity this far on from the commanded one towards the direct one
+    lengthways: float = 0.26  # the share of a push along the route that counts
+    for_moving: float = 1.0
+    intent: float = 0.29  # the steering judges a velocity this far on from the commanded one towards the direct one
     barrier: BarrierGains = BarrierGains()
 
 
@@ -91,7 +91,7 @@ class Guidance:
         if self._earlier:
             earlier = encounter(self._obstacles.later(-step_s), *self._earlier, self._vehicle.hull_m)
             present = encounter(self._obstacles, position_m, velocity_m_s, self._vehicle.hull_m)
-            seen = (earlier.clearance_m < SENSING_RANGE_M) & flying[..., None] & foremost(present)
+            seen = (earlier.clearance_m < SENSING_RANGE_M) & flying[..., None]
             critic.learn(earlier, present, step_s, seen, rate_per_s)
         self._earlier = position_m, velocity_m_s
 

@@ -89,6 +89,6 @@ OURS = "critic"
 METHODS = {
     OURS: Method(_critic, (*GAINS[:3], *CriticGains())),
     "potential field": Method(_potential_field, (0.949, 0.705, 0.221, 2.29, 8.67, 0.436, 1.24)),
-    "barrier alone": Method(_barrier_alone, (1.1, 4.0, 0.1)),
-    "closest approach": Method(_closest_approach, (0.42, 1.3, 0.47, 1.29, 3.8, 0.15, 10.0)),
+    "barrier alone": Method(_barrier_alone, (1.18, 15.0, 0.108)),
+    "closest approach": Method(_closest_approach, (0.454, 1.48, 0.412, 1.29, 4.44, 0.201, 13.1)),
 }
