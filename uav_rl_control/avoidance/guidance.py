@@ -23,9 +23,9 @@ _DETOUR_M_S, _DETOUR_SAY = 1.5, 0.6  # on a detour the steering gets this share 
 
 
 class GuidanceGains(NamedTuple):
-    lengthways: float = 0.26  # the share of a push along the route that counts
-    for_moving: float = 1.0
-    intent: float = 0.29  # the steering judges a velocity this far on from the commanded one towards the direct one
+    lengthways: float = 0.197  # the share of a push along the route that counts
+    for_moving: float = 0.943
+    intent: float = 0.346  # the steering judges a velocity this far on from the commanded one towards the direct one
     barrier: BarrierGains = BarrierGains()
 
 

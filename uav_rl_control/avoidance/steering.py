@@ -17,10 +17,10 @@ class Steering(Protocol):
 class CriticGains(NamedTuple):
     """From `python -m uav_rl_control.bench.avoidance_tuning`, as are the guidance's."""
 
-    tolerated_risk: float = 0.32
-    by_risk_m_s: float = 2.0
-    by_slope_m2_s2: float = 24.0
-    outwards: float = 0.25
+    tolerated_risk: float = 0.353
+    by_risk_m_s: float = 1.85
+    by_slope_m2_s2: float = 21.9
+    outwards: float = 0.294
 
 
 class CriticSteering(NamedTuple):

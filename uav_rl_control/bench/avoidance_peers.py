@@ -88,7 +88,7 @@ class Method(NamedTuple):
 OURS = "critic"
 METHODS = {
     OURS: Method(_critic, (*GAINS[:3], *CriticGains())),
-    "potential field": Method(_potential_field, (0.949, 0.705, 0.221, 2.29, 8.67, 0.436, 1.24)),
+    "potential field": Method(_potential_field, (1.17, 0.922, 0.118, 1.27, 8.73, 0.36, 1.87)),
     "barrier alone": Method(_barrier_alone, (1.18, 15.0, 0.108)),
     "closest approach": Method(_closest_approach, (0.454, 1.48, 0.412, 1.29, 4.44, 0.201, 13.1)),
 }
