@@ -38,7 +38,7 @@ class AsPrinted(AttitudeLaw):
         angles, wanted = (np.stack(to_euler(each), axis=-1) for each in (attitude, reference.attitude))
         if self._start_rad is None:
             self._start_rad = wanted * [0, 0, 1]  # the paper starts with no yaw
-        angles, wanted = wrap(angles - self._start_rad), wrap(wanted - self._start_rad)
+        angles, wanted = np.broadcast_arrays(wrap(angles - self._start_rad), wrap(wanted - self._start_rad))
         state_basis, first_basis = features(np.array([[angles, angles], [rate_rad_s, wanted]])).swapaxes(0, 1)
         learning = (step_s > 0) & (not self.frozen)
 
