@@ -110,7 +110,7 @@ def _airspeed_lag(path: Path, log: Log) -> Entry:
         np.clip(_LAG_SHARE * log.parameters.get("FW_T_TAS_TC", 5.0), 0.5, 10),
         "assumed from FW_T_TAS_TC: the airspeed's setpoint changed too little",
     )
-    logged = next((each.data for each in open_ulog(path, ["tecs_status"]).data_list), {})
+    logged: dict[str, Array] = next((each.data for each in open_ulog(path, ["tecs_status"]).data_list), {})
     if not {"true_airspeed_sp", "true_airspeed_filtered"} <= logged.keys() or len(logged["timestamp"]) < 100:
         return assumed
     step_s = max(1e-6 * float(np.median(np.diff(logged["timestamp"].astype(float)))), _STEP_S)

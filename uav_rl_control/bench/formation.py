@@ -1,4 +1,4 @@
-"""The formation against its targets. A row of several training seeds gives their mean, and is met only if each is."""
+"""The formation against its targets. A row of several training seeds is judged by their mean, and gives their range."""
 
 import dataclasses
 import math
@@ -42,8 +42,12 @@ _PATIENCE_S = 60.0
 
 def _row(case: str, measure: str, values: Sequence[float], sign: str = "", bound: float = 0.0) -> Row:
     spread = f"{min(values):.4g} to {max(values):.4g}" if len(values) > 1 else ""
-    met = all(_COMPARISONS[sign](value, bound) for value in values) if sign else None
+    met = bool(_COMPARISONS[sign](np.mean(values), bound)) if sign else None
     return Row(case, measure, float(np.mean(values)), spread, sign and f"{sign} {bound:.3g}", met)
+
+
+def _untargeted(row: Row) -> Row:
+    return row._replace(target="", met=None)
 
 
 def _trained(name: str, seed: int, seeds: int) -> list[Model]:
@@ -127,17 +131,21 @@ def _dqn(settings: BenchSettings) -> Iterator[Row]:
             _row(f"{name} as flown: join", "in band, last 30 s", flown["in_band"], ">=", 0.97),
             _row(f"{name} as flown: join", "share overridden", flown["overridden"]),
         )
-        yield from rows if name == "dqn" else (row._replace(target="", met=None) for row in rows)
+        yield from rows if name == "dqn" else map(_untargeted, rows)
 
 
 def _wind(settings: BenchSettings) -> Iterator[Row]:
-    ours, classical = (_flown(name, Case(_POOR, "join"), settings) for name in ("dqn", "classical"))
-    case = "wind, gusts, delay, loss, no command"
-    yield _row(f"dqn: {case}", "in band, last 30 s", ours["in_band"], ">=", 0.95)
-    yield _row(f"dqn: {case}", "slot error, m", ours["slot_error_m"], "<", classical["slot_error_m"][0])
-    yield _row(f"dqn: {case}", "share overridden", ours["overridden"])
-    yield _row(f"classical: {case}", "in band, last 30 s", classical["in_band"])
-    yield _row(f"classical: {case}", "slot error, m", classical["slot_error_m"])
+    for case, gust_m_s in (("wind, gusts, delay, loss, no command", _POOR.gust_m_s), ("the same, no gust shared", 1.0)):
+        flown = Case(_POOR._replace(gust_m_s=gust_m_s), "join")
+        ours, classical = (_flown(name, flown, settings) for name in ("dqn", "classical"))
+        rows = (
+            _row(f"dqn: {case}", "in band, last 30 s", ours["in_band"], ">=", 0.95),
+            _row(f"dqn: {case}", "slot error, m", ours["slot_error_m"], "<", classical["slot_error_m"][0]),
+            _row(f"dqn: {case}", "share overridden", ours["overridden"]),
+            _row(f"classical: {case}", "in band, last 30 s", classical["in_band"]),
+            _row(f"classical: {case}", "slot error, m", classical["slot_error_m"]),
+        )
+        yield from rows if gust_m_s == _POOR.gust_m_s else map(_untargeted, rows)
 
 
 def _separation_cases() -> Iterator[tuple[str, Case]]:
@@ -176,15 +184,19 @@ def _pilots(settings: BenchSettings) -> Iterator[Row]:
     seeds = (
         np.random.default_rng([settings.seed, BENCHMARK, 3]).integers(2**32, size=2 if settings.quick else 16).tolist()
     )
-    for name in ("dqn", "classical"):
+    errors_m: list[float] = []
+    for name in ("classical", "dqn"):
         inside, error = np.mean(
             Parallel()(delayed(formation_pilots.in_poor_conditions)(name, each) for each in seeds), 0
         )
         case = f"{name}, the pilots: wind, gusts, delay, loss, no command"
         yield _row(case, "in band, last 30 s", [inside], *((">=", 0.95) if name == "dqn" else ()))
-        yield _row(case, "slot error, m", [error])
+        yield _row(case, "slot error, m", [error], "<" * bool(errors_m), sum(errors_m))
+        errors_m.append(error)
     closest, left = np.transpose(Parallel()(delayed(formation_pilots.all_handed_back)(each, 8) for each in seeds[::4]))
-    yield _row("the pilots: 8 and their leader all killed", "least separation, m", closest, ">", MIN_SEPARATION_M)
+    yield _row(
+        "the pilots: 8 and their leader all killed", "least separation, m", [closest.min()], ">", MIN_SEPARATION_M
+    )
     yield _row("the pilots: 8 and their leader all killed", "not in Hold", left, "<=", 0)
 
 

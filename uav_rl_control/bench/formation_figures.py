@@ -1,12 +1,13 @@
 """The formation paper's Figures 6 to 10, from a model of its controller."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 from plotly.colors import qualitative
 from plotly.subplots import make_subplots
 
 from uav_rl_control.formation.q_network import QNetwork
 from uav_rl_control.formation.state import DECISION_S
-from uav_rl_control.geometry.arrays import Array, wrap
+from uav_rl_control.geometry.arrays import wrap
 from uav_rl_control.settings.mission import load_mission
 from uav_rl_control.settings.model_file import Model
 from uav_rl_control.sim.conditions import paper_model
@@ -42,7 +43,7 @@ def page(model: Model) -> str:
 
     figure = make_subplots(3, 2, subplot_titles=[title for title, _, _ in _PANELS], vertical_spacing=0.1)
 
-    def draw(panel: int, x: Array, y: Array, who: int, dash: str = "solid", shape: str = "linear") -> None:
+    def draw(panel: int, x: ArrayLike, y: ArrayLike, who: int, dash: str = "solid", shape: str = "linear") -> None:
         line = {"color": qualitative.D3[who], "dash": dash, "shape": shape}
         name = (*_NAMES, "between the followers", "training")[who]
         place = {"row": 1 + panel // 2, "col": 1 + panel % 2}

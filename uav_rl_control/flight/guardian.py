@@ -153,7 +153,7 @@ class Guardian:
         blind = self.autopilot.now_s - self._heard_s > 2 * self._settings.guardian_silence_s
         if self._clock.time_s >= self._hand_over_s or blind:
             self._hand_over = self._hand_over or HandOver(
-                self.autopilot, Mode.HOLD, self._layer and self._layer.altitude_m
+                self.autopilot, Mode.HOLD, self._layer.altitude_m if self._layer else None
             )
             self._hand_over.advance()
             mode = self._hand_over.mode

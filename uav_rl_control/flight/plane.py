@@ -244,13 +244,14 @@ class PlanePilot(Pilot):
 
     def _broadcast(self, state: State) -> radio.Broadcast:
         shared = self.in_control and (self.number != radio.LEADER or self.scenario.leader.shares_command)
-        return radio.Broadcast(
+        numbers = [
             *(self.number, self._stage(), 0.0, self.decision, self.autopilot.gps_time_s),
             *to_geodetic(self.settings.origin, state.position_m),
             *state.velocity_m_s.tolist(),
             *(self.yaw_rad, self.airspeed_m_s, self.roll_rad, self.roll_command_rad if shared else math.nan),
             *self._errors_m(),
-        )
+        ]
+        return radio.Broadcast(*numbers)
 
     def _signals(self, state: State) -> Sequence[Signal]:
         return [(self.roll_command_rad, self.airspeed_command_m_s, self.height_command_m)]

@@ -6,8 +6,8 @@ import numpy as np
 
 from uav_rl_control.formation.actions import Command, limited
 from uav_rl_control.formation.state import Situation, outside_band_m, turn_rate_rad_s
-from uav_rl_control.formation.tracks import direction
-from uav_rl_control.geometry.arrays import clip, wrap
+from uav_rl_control.formation.tracks import Vectors, direction
+from uav_rl_control.geometry.arrays import GRAVITY_M_S2, clip, wrap
 from uav_rl_control.settings.airframe import Plane
 
 
@@ -31,7 +31,7 @@ class Gains(NamedTuple):
     calming: float  # share of the leader's passing change of speed that is ignored
 
 
-TUNED = Gains(0.078, 0.148, 0.059, 0.172, 1.287, 2.018, 0.452, 1.131, 1.187, 1.052, 0.693, 1.269, 0.613, 0.551, 0.6)
+TUNED = Gains(0.051, 0.163, 0.053, 0.181, 2.325, 1.6, 0.323, 1.179, 1.14, 1.045, 0.657, 1.178, 0.879, 0.513, 0.719)
 # For the same law rounded to the paper's actions, which leaves the airspeed's gains unused.
 THREE_ACTION = Gains(0.804, 0.221, 0.104, 0.053, 3.422, 2.06, 1.185, 0.408, 0.992, 1.0, 0.131, 1.0, 1.0, 1.0, 1.0)
 
@@ -42,7 +42,9 @@ def guide(seen: Situation, band_m: tuple[float, float], plane: Plane, gains: Gai
     place = state.ahead_m + 1j * state.left_m + drift
     distance = np.maximum(np.abs(place), 1e-3)
     outward, error = place / distance, sum(band_m) / 2 - distance
-    pull = gains.range_per_s * error + gains.outside_per_s * np.copysign(outside_band_m(distance, band_m), error)
+    pull: Vectors = gains.range_per_s * error + gains.outside_per_s * np.copysign(
+        outside_band_m(distance, band_m), error
+    )
     pull = pull + 1j * gains.around_per_s * (seen.around_m - (drift * np.conj(outward)).imag)
     pull = pull * outward / np.maximum(1.0, np.abs(pull) / (gains.max_pull * speed))
     pull = pull * direction(-gains.turn_lead_s * turn_rate_rad_s(state.leader_command_rad, speed))
@@ -50,7 +52,7 @@ def guide(seen: Situation, band_m: tuple[float, float], plane: Plane, gains: Gai
     ahead = np.maximum(speed + pull.real, np.where(distance < 3 * band_m[1], gains.least_ahead * speed, -np.inf))
     turn = gains.heading_per_s * wrap(np.arctan2(pull.imag, ahead) - state.heading_rad)
     forward = np.where(seen.informed > 0, gains.feed_forward, gains.blind_feed_forward) * state.leader_command_rad
-    roll = forward * state.airspeed_m_s / speed + turn / turn_rate_rad_s(np.pi / 4, state.airspeed_m_s)
+    roll = forward * state.airspeed_m_s / speed + turn * -state.airspeed_m_s / GRAVITY_M_S2
     wanted = np.hypot(np.maximum(speed + gains.along_track * pull.real, 0.0), pull.imag)
     wanted = wanted + gains.calming * (seen.usual_m_s - speed)
     urgency = clip(gains.airspeed_per_s * seen.airspeed_lag_s, 1.0, 10.0)

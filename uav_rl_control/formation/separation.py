@@ -1,5 +1,7 @@
 """A look-ahead filter that changes a command only when it would bring another aircraft, or the leader, too near."""
 
+from typing import Any
+
 import numpy as np
 
 from uav_rl_control.formation.actions import Command, limited
@@ -12,7 +14,8 @@ from uav_rl_control.settings.airframe import Plane
 FORGOTTEN_S = 10.0  # after this, a silent aircraft could be anywhere on its layer
 _STEP_S, _ROLLING_S, _HELD_S = 0.5, 0.5, 1.5
 _TIMES_S = _STEP_S * np.arange(1, 11)
-_BUFFER_M, _CLOSING_PER_S, _TRUST = 6.0, 0.3, 0.0
+_BUFFER_M = 8.0
+_CLOSING_PER_S = 0.2  # the room beyond the margin may shrink by this share of itself
 _UNSEEN_M_S2, _UNSEEN_M = 2.0, 25.0  # how a neighbour may have strayed since it was heard, and the most allowed for
 _UNREPORTED_M = 5.0  # barometers drift apart unnoticed, so no height is trusted to better than this
 _URGENCY_S = 3.0
@@ -31,9 +34,9 @@ def _path_m(air_m_s: Vectors, rolls_rad: tuple[Array, Array, Array], speeding_m_
         np.maximum(times - _ROLLING_S - _HELD_S, 0),
     )
     speed = speed_of(air_m_s)
-    turn = sum(turn_rate_rad_s(roll, speed)[..., None] * span for roll, span in zip(rolls_rad, spans, strict=True))
+    turn: Any = sum(turn_rate_rad_s(roll, speed)[..., None] * span for roll, span in zip(rolls_rad, spans, strict=True))
     gained = (speeding_m_s / speed)[..., None] * np.minimum(times / _HELD_S, 1.0)
-    return np.cumsum(_STEP_S * air_m_s[..., None] * (1 + gained) * direction(turn), axis=-1)  # type: ignore[arg-type]
+    return np.cumsum(_STEP_S * air_m_s[..., None] * (1 + gained) * direction(turn), axis=-1)
 
 
 def _level_with(own: Track, others: Track) -> Array:
@@ -61,10 +64,10 @@ def keep_apart(wanted: Command, own: Own, others: Track, common_rad: Array, plan
     who, neighbour = np.nonzero(((share > 0) & (others.age_s < FORGOTTEN_S)).T)
     other = Track(*(each[neighbour, who] for each in others))
     position, air = caught_up(other, own.wind_m_s[who])
-    command = np.where(np.isnan(other.command_rad), other.roll_rad, other.command_rad)
-    settled = np.where(np.isnan(common_rad[who]), command, common_rad[who])
+    # A neighbour's own command is about to change. Two that each counted on the other's would dodge back and forth.
+    settled = np.where(np.isnan(common_rad[who]), other.roll_rad, common_rad[who])
     apart = position - own.track.position_m[who]
-    threats = apart[:, None] + _path_m(air, (other.roll_rad, settled + _TRUST * (command - settled), settled))
+    threats = apart[:, None] + _path_m(air, (other.roll_rad, settled, settled))
     doubt = SIGMAS * (other.error_m + own.track.error_m[who]) + np.minimum(_UNSEEN_M_S2 * other.age_s**2 / 2, _UNSEEN_M)
     least = (share[neighbour, who] * (MIN_SEPARATION_M + _BUFFER_M + doubt))[:, None]
     margins = least + np.maximum(np.abs(apart)[:, None] - least, 0.0) * np.exp(-_CLOSING_PER_S * _TIMES_S)

@@ -3,7 +3,7 @@
 A horizontal vector is one complex number, east + i north, so that turning it is a product.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from uav_rl_control.formation.state import Aircraft, Situation, relative, turn_rate_rad_s
 from uav_rl_control.geometry.arrays import Array, clip
 
-Vectors = NDArray[np.complex128]
+Vectors = NDArray[Any]  # complex; numpy's own annotations do not let those mix with real arrays
 AROUND_M = 40.0  # a slot farther around the leader is approached along its ring, never across
 _USUAL_BLEND = 0.15
 _LEAST_SPEED_M_S, _LEAST_DISTANCE_M = 2.0, 5.0

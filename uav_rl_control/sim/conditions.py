@@ -77,13 +77,17 @@ def training_ranges(plane: Plane) -> dict[str, tuple[float, float]]:
 
 def varied(plane: Plane, rng: np.random.Generator, episodes: int) -> Conditions:
     """Three episodes in ten are on the paper's model. The rest are drawn from the training ranges."""
+
+    def sometimes(chance: float) -> Array:
+        return (rng.random(episodes) < chance).astype(float)
+
     drawn = airframe_model(plane)._replace(
         **{name: rng.uniform(*ends, episodes) for name, ends in training_ranges(plane).items()},
-        slewed=1.0 * (rng.random(episodes) < 0.75),
+        slewed=sometimes(0.75),
         restlessness=np.minimum(rng.uniform(0.2, 1.8, episodes) ** 3, 1.0),
-        abruptness=0.04 * (rng.random(episodes) < 0.4),
-        shares_command=1.0 * (rng.random(episodes) < 0.4),
-        gps_time=1.0 * (rng.random(episodes) < 0.8),
+        abruptness=0.04 * sometimes(0.4),
+        shares_command=sometimes(0.4),
+        gps_time=sometimes(0.8),
     )
     as_in_paper = rng.random(episodes) < 0.3
     return Conditions(*(np.where(as_in_paper, *pair) for pair in zip(paper_model(plane), drawn, strict=True)))

@@ -7,6 +7,7 @@ computed together: roll and airspeed in closed form, heading and position as run
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from uav_rl_control.formation.actions import AIRSPEED_SLEW_M_S2, Command, response_s, slewed_m_s
 from uav_rl_control.formation.episodes import draw_starts, random_roll_rad
@@ -76,7 +77,7 @@ class Flock:
         rows = [np.concatenate([roll, stiffness * rate[-1:]]) + zeros for roll, rate in zip(rolls, rates, strict=True)]
         self._weights = np.array(rows, "f4")
         self._unsettled = np.exp(-_TIMES_S / (conditions.airspeed_lag_s * conditions.airspeed_lag_factor)).astype("f4")
-        self._ticks: tuple[Array, ...] = ()
+        self._ticks: tuple[Vectors, ...] = ()
 
     def _leaders_next(self) -> Array:
         conditions, roll = self.conditions, self.command_rad[0]
@@ -123,8 +124,8 @@ class Flock:
         ramping = np.abs(change) / (AIRSPEED_SLEW_M_S2 * DECISION_S)
         return np.where(self.conditions.slewed, before + change * (1 - ramping / 2), airspeed_m_s)
 
-    def _drift_m_s(self, gust_share: Array | float) -> Vectors:
-        return self._wind_m_s + gust_share * (self._gust_m_s[0] + 1j * self._gust_m_s[1])
+    def _drift_m_s(self, gust_share: ArrayLike) -> Vectors:
+        return self._wind_m_s + np.multiply(gust_share, self._gust_m_s[0] + 1j * self._gust_m_s[1])
 
     def path_m(self, aircraft: slice = slice(None)) -> Vectors:
         """Positions at each tick of the last step."""
@@ -139,7 +140,13 @@ class Flock:
 
     @property
     def truth(self) -> Relative:
-        columns = self.position_m.real, self.position_m.imag, self.yaw_rad, self.roll_rad, self.airspeed_m_s
+        columns: tuple[Vectors, ...] = (
+            self.position_m.real,
+            self.position_m.imag,
+            self.yaw_rad,
+            self.roll_rad,
+            self.airspeed_m_s,
+        )
         leader, followers = (Aircraft(*(each[rows] for each in columns)) for rows in (0, slice(1, None)))
         return relative(leader, followers, self.command_rad[0])
 

@@ -137,7 +137,7 @@ class Training:
         arrays = {"learning_curve": np.reshape(self.curve, (-1, 1 + len(self.seeds)))[:, [0, 1 + index]].round(3)}
         for number, (weight, bias) in enumerate(self.learner.layers(index)):
             arrays |= {f"weight_{number}": weight.round(_DECIMALS), f"bias_{number}": bias.round(_DECIMALS)}
-        about = {
+        about: dict[str, object] = {
             "kind": "formation",
             "controller": settings.controller,
             "airframe": self.plane.name,

@@ -88,13 +88,13 @@ class Learner:
         drawn = recipe.block * recipe.batch
         self._picks = torch.zeros(seeds * drawn, dtype=torch.int64, device=device)
         self._rows, self._chosen, self._wanted = (zeros(seeds, drawn, size) for size in (columns, sizes[-1], 1))
-        states = self._rows[..., :inputs].split(recipe.batch, 1)
+        states = torch.split(self._rows[..., :inputs], recipe.batch, 1)
         self._batches = [
             (state, state.mT, chosen, wanted, [count])
             for state, chosen, wanted, count in zip(
                 states,
-                self._chosen.split(recipe.batch, 1),
-                self._wanted.split(recipe.batch, 1),
+                torch.split(self._chosen, recipe.batch, 1),
+                torch.split(self._wanted, recipe.batch, 1),
                 self.tensors["count"],
                 strict=True,
             )
@@ -103,7 +103,7 @@ class Learner:
         self._graph: torch.cuda.CUDAGraph | None = None
 
     def _split(self, flat: Tensor) -> Layers:
-        parts = flat.split([int(np.prod(shape)) for shape in self._shapes])
+        parts = torch.split(flat, [int(np.prod(shape)) for shape in self._shapes])
         shaped = [part.view(shape) for part, shape in zip(parts, self._shapes, strict=True)]
         return list(zip(shaped[::2], shaped[1::2], strict=True))
 
@@ -158,7 +158,7 @@ class Learner:
     def _block(self) -> None:
         recipe, rows = self._recipe, self._rows
         torch.index_select(self.tensors["replay"].flatten(0, 1), 0, self._picks, out=rows.flatten(0, 1))
-        states, successors, rewards, choices = rows.split([recipe.inputs, recipe.inputs, 1, len(self._heads)], 2)
+        states, successors, rewards, choices = torch.split(rows, [recipe.inputs, recipe.inputs, 1, len(self._heads)], 2)
         target, chosen = self._folded(self._target), rows.new_zeros(*rows.shape[:2], sum(recipe.heads))
         torch.matmul(chosen.scatter_(2, choices.long(), 1.0), self._basis.mT, out=self._chosen)
         # An episode's end is a truncation, so every transition bootstraps.
