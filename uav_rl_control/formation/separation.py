@@ -13,12 +13,12 @@ from uav_rl_control.settings.airframe import Plane
 
 FORGOTTEN_S = 10.0  # after this, a silent aircraft could be anywhere on its layer
 _STEP_S, _ROLLING_S, _HELD_S = 0.5, 0.5, 1.5
-_TIMES_S = _STEP_S * np.arange(1, 11)
-_BUFFER_M = 8.0
-_CLOSING_PER_S = 0.2  # the room beyond the margin may shrink by this share of itself
+_TIMES_S = _STEP_S * np.arange(1, 7)
+_BUFFER_M = 7.0
+_CLOSING_PER_S = 0.12  # the room beyond the margin may shrink by this share of itself
 _UNSEEN_M_S2, _UNSEEN_M = 2.0, 25.0  # how a neighbour may have strayed since it was heard, and the most allowed for
 _UNREPORTED_M = 5.0  # barometers drift apart unnoticed, so no height is trusted to better than this
-_URGENCY_S = 3.0
+_URGENCY_S, _INSIDE_COST = 3.0, 6.0
 _ROLL_COST_PER_RAD2, _SPEED_COST_PER_M2_S2 = 30.0, 0.1
 _ESCAPES = np.array(
     [(roll, speed) for roll in np.radians([0, 6, -6, 14, -14, 28, -28, 60, -60]) for speed in (0, -8, 8)]
@@ -49,9 +49,11 @@ def _level_with(own: Track, others: Track) -> Array:
     return np.sqrt(1 - clip(gap / MIN_SEPARATION_M, 0.0, 1.0) ** 2)
 
 
-def _intrusion(paths_m: Vectors, threats_m: Vectors, margins_m: Array) -> Array:
-    shortfall = np.maximum(margins_m - np.abs(threats_m - paths_m), 0.0)
-    return shortfall**2 @ np.exp(-_TIMES_S / _URGENCY_S)
+def _intrusion(paths_m: Vectors, threats_m: Vectors, allowed_m: Array, margin_m: Array) -> Array:
+    """Hemmed in, a follower would rather close too fast on a far aircraft than enter a near one's margin."""
+    distance = np.abs(threats_m - paths_m)
+    hasty, inside = (np.maximum(each - distance, 0.0) for each in (allowed_m, margin_m))
+    return (hasty**2 + _INSIDE_COST * inside**2) @ np.exp(-_TIMES_S / _URGENCY_S)
 
 
 def keep_apart(wanted: Command, own: Own, others: Track, common_rad: Array, plane: Plane) -> tuple[Command, Mask]:
@@ -70,7 +72,7 @@ def keep_apart(wanted: Command, own: Own, others: Track, common_rad: Array, plan
     threats = apart[:, None] + _path_m(air, (other.roll_rad, settled, settled))
     doubt = SIGMAS * (other.error_m + own.track.error_m[who]) + np.minimum(_UNSEEN_M_S2 * other.age_s**2 / 2, _UNSEEN_M)
     least = (share[neighbour, who] * (MIN_SEPARATION_M + _BUFFER_M + doubt))[:, None]
-    margins = least + np.maximum(np.abs(apart)[:, None] - least, 0.0) * np.exp(-_CLOSING_PER_S * _TIMES_S)
+    allowed = least + np.maximum(np.abs(apart)[:, None] - least, 0.0) * np.exp(-_CLOSING_PER_S * _TIMES_S)
 
     def try_out(rows: Indices, escapes: Array) -> tuple[Command, Vectors]:
         air_m_s, roll, common = own.air_m_s[rows, None], own.track.roll_rad[rows, None], common_rad[rows, None]
@@ -81,13 +83,13 @@ def keep_apart(wanted: Command, own: Own, others: Track, common_rad: Array, plan
         return tried, _path_m(air_m_s, rolls, speeding)
 
     everyone = np.arange(len(common_rad))
-    threatened = np.unique(who[_intrusion(try_out(everyone, _ESCAPES[:1])[1][who, 0], threats, margins) > 0])
+    threatened = np.unique(who[_intrusion(try_out(everyone, _ESCAPES[:1])[1][who, 0], threats, allowed, least) > 0])
     tried, paths = try_out(threatened, _ESCAPES)
     cost = _ROLL_COST_PER_RAD2 * (tried.roll_rad - wanted.roll_rad[threatened, None]) ** 2
     cost += _SPEED_COST_PER_M2_S2 * (tried.airspeed_m_s - wanted.airspeed_m_s[threatened, None]) ** 2
     pairs = np.flatnonzero(np.isin(who, threatened))
     rows = np.searchsorted(threatened, who[pairs])
-    np.add.at(cost, rows, _intrusion(paths[rows], threats[pairs, None], margins[pairs, None]))
+    np.add.at(cost, rows, _intrusion(paths[rows], threats[pairs, None], allowed[pairs, None], least[pairs, None]))
 
     best, flown = cost.argmin(axis=1), Command(*map(np.copy, wanted))
     for column, choices in zip(flown, tried, strict=True):
