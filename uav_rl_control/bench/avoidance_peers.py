@@ -90,5 +90,5 @@ METHODS = {
     OURS: Method(_critic, (*GAINS[:3], *CriticGains())),
     "potential field": Method(_potential_field, (1.17, 0.922, 0.118, 1.27, 8.73, 0.36, 1.87)),
     "barrier alone": Method(_barrier_alone, (1.18, 15.0, 0.108)),
-    "closest approach": Method(_closest_approach, (0.454, 1.48, 0.412, 1.29, 4.44, 0.201, 13.1)),
+    "closest approach": Method(_closest_approach, (0.531, 1.46, 0.509, 1.21, 4.59, 0.216, 10.7)),
 }
