@@ -88,7 +88,8 @@ def world_sdf(mission: AnyMission, models: Path, real_time_factor: float) -> str
     scenario = mission.scenario
     obstacles = getattr(scenario, "obstacles", ())
     parts = [_plugin(file, name) for file, name in _SYSTEMS.items()]
-    if scenario.wind.gust_m_s:
+    # Parked planes blow over, so a formation's wind is raised through this plugin once they fly.
+    if scenario.wind.gust_m_s or (scenario.kind == "formation" and any(scenario.wind.mean_m_s)):
         parts.append(_plugin("wind-effects", "WindEffects", _GUSTS))
     ground = _solid("<plane><normal>0 0 1</normal><size>4000 4000</size></plane>", "0.6 0.68 0.55")
     parts.append(f'<model name="ground"><static>true</static><link name="body">{ground}</link></model>')
