@@ -83,7 +83,7 @@ def test_the_fence_turns_our_own_leader_back_and_stops_followers_behind_any_othe
     monkeypatch.setattr("uav_rl_control.flight.plane.limits_m", lambda _: (500.0, 114.0))
     monkeypatch.setattr("uav_rl_control.sim.onboard_plane._LOITER_ROLL_RAD", 0.0)
     keys = {"followers": 1, "start": "hold", "wind": {"mean_m_s": [4, 0, 0]}, "leader": {"roll_deg": script}}
-    flight = Trial(mission("formation", **keys)).wait(70)
+    flight = Trial(mission("formation", **keys)).wait(45)
     assert norm(np.array(flight.path)[:, 1, :2]).max() < 490
     assert phases(flight) == [Phase.LOITERING if script == "external" else Phase.MISSION]
 

@@ -68,7 +68,7 @@ def test_followers_join_a_leader_on_its_own_px4_mission_in_wind(fly, scenario_fi
         time.sleep(20)
         assert "Failsafe" not in (tmp_path / "out" / "run" / "px4_leader.log").read_text()
 
-    wind = {"mean_m_s": [-5, 0, 0], "gust_m_s": 1}  # down the runway: across it, the plane can tip over
+    wind = {"mean_m_s": [-4, 3, 0], "gust_m_s": 1}
     scenario = scenario_file("formation", duration_s=90, leader={"roll_deg": "external"}, wind=wind)
     assert_formation_held(fly("formation", scenario, meanwhile=ground_station))
 

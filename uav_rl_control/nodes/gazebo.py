@@ -18,6 +18,7 @@ from uav_rl_control.sim.wind import Air
 from uav_rl_control.sim.world import World
 
 _POLL_S = 0.008
+_AIRBORNE_M, _RISING_S = 10.0, 10.0
 _OBSTACLE_GAIN_PER_S = 5.0
 
 
@@ -35,7 +36,7 @@ class Gazebo:
         transport, self._messages = gazebo_bindings()
         self._world, self._scenario = world, shell.mission.scenario
         self._air = Air(self._scenario.wind, np.random.default_rng([self._scenario.seed, 3]))
-        self._blown_s = self.clock_s = 0.0
+        self._risen = self._blown_s = self.clock_s = 0.0
         self._node = importlib.import_module(transport).Node()
         self._obstacles = [obstacle_name(index) for index in world.field.moving.tolist()]
         self._movers = [self._advertise(f"/model/{name}/cmd_vel", "twist", "Twist") for name in self._obstacles]
@@ -73,7 +74,7 @@ class Gazebo:
         vehicles = np.array([[*(position + rotate(q, offset)), *multiply(q, turn)] for position, q in models])
         moving = np.array([_pose(named[name])[0] for name in self._obstacles]).reshape(-1, 3)
         self._move_obstacles(moving)
-        self._blow()
+        self._blow(vehicles[:, 2].min())
         self._load()
         return self._world.sample(vehicles, moving)
 
@@ -88,11 +89,15 @@ class Gazebo:
             _fill(message.linear, velocity)
             publisher.publish(message)
 
-    def _blow(self) -> None:
-        if self._scenario.wind.gust_m_s:
+    def _blow(self, lowest_m: float) -> None:
+        """A parked plane has no brakes and blows over, so a formation's wind rises once all have taken off."""
+        planes, dt_s = self._scenario.kind == "formation", self._world.time_s - self._blown_s
+        if self._risen or lowest_m > _AIRBORNE_M or not planes:
+            self._risen = min(self._risen + dt_s / _RISING_S, 1.0) if planes else 1.0
+        if self._scenario.wind.gust_m_s or planes:
             publisher, kind = self._wind
             message = kind(enable_wind=True)
-            _fill(message.linear_velocity, self._air.advance(self._world.time_s - self._blown_s))
+            _fill(message.linear_velocity, self._risen * self._air.advance(dt_s))
             self._blown_s = self._world.time_s
             publisher.publish(message)
 
