@@ -176,7 +176,7 @@ def _in_flight(settings: BenchSettings) -> Iterator[Row]:
     """Point masses fly six scenes in a row, each with weights of its own."""
     count = 20 if settings.quick else 200
     for name, rate_per_s in (("frozen in flight", 0.0), ("learning in flight", LEARNING_IN_FLIGHT_PER_S)):
-        rng = Stream.SCORING.rng(settings.seed)
+        rngs = [Stream.SCORING.rng(settings.seed, leg) for leg in range(6)]  # so that both meet the same scenes
         critic = CollisionCritic(np.tile(_critic(settings).weights, (count, 1)))
         legs = [
             fly(critic, mixed_scenes(rng, count), rng, critic if rate_per_s else None, rate_per_s) for _ in range(6)
