@@ -69,7 +69,7 @@ def test_the_shipped_critic_fears_what_is_near_and_closing_and_knows_its_slope()
 
 
 def test_the_barrier_alone_keeps_its_margin_and_training_widens_it(tmp_path):
-    assert main(["train", "avoidance", "--episodes", "30", "--out", str(tmp_path / "critic.npz")]) == 0
+    assert main(["train", "avoidance", "--episodes", "80", "--out", str(tmp_path / "critic.npz")]) == 0
     model = load_model(str(tmp_path / "critic.npz"))
     untrained, *_, trained = model.arrays["learning_curve"]
     assert untrained == pytest.approx([0, 1, BarrierGains().margin_m], abs=0.1)

@@ -178,9 +178,7 @@ def _in_flight(settings: BenchSettings) -> Iterator[Row]:
     for name, rate_per_s in (("frozen in flight", 0.0), ("learning in flight", LEARNING_IN_FLIGHT_PER_S)):
         rngs = [Stream.SCORING.rng(settings.seed, leg) for leg in range(6)]  # so that both meet the same scenes
         critic = CollisionCritic(np.tile(_critic(settings).weights, (count, 1)))
-        legs = [
-            fly(critic, mixed_scenes(rng, count), rng, critic if rate_per_s else None, rate_per_s) for _ in range(6)
-        ]
+        legs = [fly(critic, mixed_scenes(rng, count), rng, critic if rate_per_s else None, rate_per_s) for rng in rngs]
         clearance = np.array([leg.clearance_m for leg in legs])
         yield Row(
             name,
