@@ -71,8 +71,9 @@ def keep_apart(wanted: Command, own: Own, others: Track, common_rad: Array, plan
     apart = position - own.track.position_m[who]
     threats = apart[:, None] + _path_m(air, (other.roll_rad, settled, settled))
     doubt = SIGMAS * (other.error_m + own.track.error_m[who]) + np.minimum(_UNSEEN_M_S2 * other.age_s**2 / 2, _UNSEEN_M)
-    least = (share[neighbour, who] * (MIN_SEPARATION_M + _BUFFER_M + doubt))[:, None]
+    least = (MIN_SEPARATION_M + _BUFFER_M + doubt)[:, None]
     allowed = least + np.maximum(np.abs(apart)[:, None] - least, 0.0) * np.exp(-_CLOSING_PER_S * _TIMES_S)
+    least, allowed = (share[neighbour, who, None] * each for each in (least, allowed))
 
     def try_out(rows: Indices, escapes: Array) -> tuple[Command, Vectors]:
         air_m_s, roll, common = own.air_m_s[rows, None], own.track.roll_rad[rows, None], common_rad[rows, None]
