@@ -23,7 +23,7 @@ test-px4: setup
 	$(BIN)/python -m pytest -m px4 --repeat $(REPEAT) --capture no test/px4
 
 # What flies, in an environment of its own, on the PYTHON, the PINS (such as numpy==1.21.6) and the ROS that are given.
-FLYING := geometry attitude avoidance handshake guardian envelope quadrotor_pilot plane_pilots real_vehicle replay wire
+FLYING := geometry sensing holds missions handshake guardian envelope quadrotor_pilot plane_pilots real_vehicle replay wire
 test-compat:
 	$(MAKE) VENV=$$(mktemp -d)/venv .compat
 

@@ -107,7 +107,8 @@ def test_it_learns_a_wrong_inertia_but_not_from_gusts():
 
 @both_outputs
 def test_random_airframes_neither_flip_nor_ring(output):
-    survival = airframes.fly_group(output, [2, 0])
+    """At 50 Hz, with airframes that ring by themselves until their effectiveness is learned: in pitch, and in yaw."""
+    survival = airframes.fly_group(output, [1, 3 if output == "torque" else 77])
     assert survival.tilt_deg.max() < airframes.FLIP_DEG and survival.ringing_deg_s.max() < airframes.RINGING_DEG_S
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from uav_rl_control.attitude.law import AXIS_WEIGHT
 from uav_rl_control.geometry.arrays import Array, clip
 
 LIMITS = (0.4, 3.0)
@@ -20,6 +21,7 @@ class Effectiveness:
 
     def __init__(self, zeros: Array, pace: float) -> None:
         self.ratio, self._pace, self._quiet = zeros + 1, pace, _QUIET_RAD2_S4 * pace**3
+        self._still = _RINGING_RAD2_S4 * pace**2 * AXIS_WEIGHT**2  # a slower loop rings more softly
         self._smooth = self._slow = self._powers = np.array([zeros] * 3)
         self._following = self._ringing = zeros
 
@@ -41,7 +43,7 @@ class Effectiveness:
         scale = self._quiet + np.maximum(mean_demand, 0.5 * demand)
         # When most of the motion is the loop's own, what little was asked for tells nothing.
         self._following = clip(excess * asked / scale, -1.0, 1.0) / (1 + (activity / (_OWN_MOTION * scale)) ** 2)
-        self._ringing = clip((surplus - _RINGING_RAD2_S4) / (activity + _RINGING_RAD2_S4) - _RINGING_SHARE, 0.0, 1.0)
+        self._ringing = clip((surplus - self._still) / (activity + self._still) - _RINGING_SHARE, 0.0, 1.0)
 
     def learn(self, following_step: Array, ringing_s: Array) -> None:
         change = following_step * self._following + _BACK_OFF_PER_S * ringing_s * self._ringing

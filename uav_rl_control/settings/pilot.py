@@ -46,7 +46,7 @@ class PilotSettings:
     )
     start_timeout_s: float = setting(90.0, "Give up if PX4 has not connected, armed or taken off in this time", 1, 3600)
     state_timeout_s: float = setting(0.5, "Hand back to PX4 when its state is this old", 0.05, 10)
-    sensor_timeout_s: float = setting(0.5, "Stop and hover when the obstacle tracks are this old", 0.05, 10)
+    sensor_timeout_s: float = setting(0.5, "Stop and hover when an obstacle sensor has been silent this long", 0.05, 10)
     leader_timeout_s: float = setting(5.0, "A follower coasts while the leader is silent, then loiters", 1, 60)
     arrival_radius_m: float = setting(0.3, "A goal is reached within this distance", 0.05, 10)
     landing_speed_m_s: float = setting(1.0, "Speed of the descent to where PX4's own landing takes over", 0.3, 3)
