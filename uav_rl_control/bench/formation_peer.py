@@ -24,9 +24,21 @@ from uav_rl_control.training.gym_env import FormationVectorEnv
 
 # The peer's environments have one follower each, so both learners fly twice as many of those.
 AT_PAPERS_SETTINGS = dataclasses.replace(PAPER, followers=1, at_once=2 * PAPER.at_once, prefill=0)
-# What each learner reached the three-action law's reward soonest with, on seeds that the benchmark does not use.
-OURS_TUNED = FormationTraining(episodes=4000, at_once=128, width=48, batch=128, updates=4)
-PEER_TUNED = OURS_TUNED
+# The quickest of about 20 settings tried for each, on seeds that are not timed here.
+PEER_TUNED = FormationTraining(
+    episodes=4000, at_once=128, width=48, batch=256, discount=0.9, last_epsilon=0.1, first_target_period=15
+)
+OURS_TUNED = dataclasses.replace(
+    PEER_TUNED,
+    at_once=256,
+    width=32,
+    reward_scale=0.05,
+    error_limit=0.5,
+    first_learning_rate=4e-3,
+    last_epsilon=0.04,
+    exploring_share=0.05,
+    last_target_period=15,
+)
 Rounds = Iterator[Callable[[], Policy]]  # each next() trains on one more batch of episodes
 
 
