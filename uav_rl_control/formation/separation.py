@@ -14,7 +14,7 @@ from uav_rl_control.settings.airframe import Plane
 FORGOTTEN_S = 10.0  # after this, a silent aircraft could be anywhere on its layer
 _STEP_S, _ROLLING_S, _HELD_S = 0.5, 0.5, 1.5
 _TIMES_S = _STEP_S * np.arange(1, 7)
-_BUFFER_M = 7.0
+_BUFFER_M, _SAME_LAYER_BUFFER_M = 7.0, 3.0
 _CLOSING_PER_S = 0.12  # the room beyond the margin may shrink by this share of itself
 _UNSEEN_M_S2, _UNSEEN_M = 2.0, 25.0  # how a neighbour may have strayed since it was heard, and the most allowed for
 _UNREPORTED_M = 5.0  # barometers drift apart unnoticed, so no height is trusted to better than this
@@ -71,7 +71,8 @@ def keep_apart(wanted: Command, own: Own, others: Track, common_rad: Array, plan
     apart = position - own.track.position_m[who]
     threats = apart[:, None] + _path_m(air, (other.roll_rad, settled, settled))
     doubt = SIGMAS * (other.error_m + own.track.error_m[who]) + np.minimum(_UNSEEN_M_S2 * other.age_s**2 / 2, _UNSEEN_M)
-    least = (MIN_SEPARATION_M + _BUFFER_M + doubt)[:, None]
+    same_layer = np.abs(other.height_m - own.track.height_m[who]) < MIN_SEPARATION_M / 2
+    least = (MIN_SEPARATION_M + _BUFFER_M + _SAME_LAYER_BUFFER_M * same_layer + doubt)[:, None]
     allowed = least + np.maximum(np.abs(apart)[:, None] - least, 0.0) * np.exp(-_CLOSING_PER_S * _TIMES_S)
     least, allowed = (share[neighbour, who, None] * each for each in (least, allowed))
 
