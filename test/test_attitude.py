@@ -130,10 +130,8 @@ def test_the_figure_eight_starts_at_rest_and_has_its_own_derivatives():
 
 def test_tuning_improves_on_where_it_starts(monkeypatch):
     monkeypatch.setattr(tuning, "GENERATIONS", 4)
-    start, tuned = (
-        np.log(tuning.VARIANTS["indi"].fly(gains, "torque", [*CASES.values()], SHORT, seed=[2]).rmse_deg).mean()
-        for gains in ({}, tuning.tune("indi", "torque"))
-    )
+    variant = tuning.VARIANTS["indi"]
+    start, tuned = (tuning.cost(variant, gains, "torque", 99).mean() for gains in ({}, tuning.tune("indi", "torque")))
     assert tuned < start
 
 

@@ -11,7 +11,9 @@ from uav_rl_control.settings.schema import REQUIRED, hints
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 CLASSES = {
-    name: value for module in (airframe, fleet, formation, launch, pilot, scenario, training) for name, value in vars(module).items()
+    name: value
+    for module in (airframe, fleet, formation, launch, pilot, scenario, training)
+    for name, value in vars(module).items()
 }
 
 

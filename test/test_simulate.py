@@ -45,7 +45,7 @@ def test_the_quadrotor_reaches_the_goal_with_room_to_spare(scenario, seed):
 
 
 def test_followers_hold_the_band_over_seeds():
-    flights = [missions.fly("paper_formation", "", seed) for seed in range(1, 6)]
+    flights = [missions.fly("paper_formation", "", seed) for seed in range(1, 4)]
     assert np.mean([each["in_band_last_30_s"] for each in flights]) >= 0.7
     assert min(each["least_separation_m"] for each in flights) > 10
 

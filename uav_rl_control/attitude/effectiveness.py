@@ -8,6 +8,7 @@ from uav_rl_control.geometry.arrays import Array, clip
 LIMITS = (0.4, 3.0)
 _SMOOTH_S, _SLOW_S, _POWER_S = 0.015, 0.12, 0.25
 _QUIET_RAD2_S4 = 0.3  # with less excitation than this, learning slows down
+_COHERENCE = 0.25
 _OWN_MOTION = 5.0  # times the power that was asked for
 _RINGING_RAD2_S4, _RINGING_SHARE, _BACK_OFF_PER_S = 0.3, 0.1, 8.0
 
@@ -22,7 +23,8 @@ class Effectiveness:
     def __init__(self, zeros: Array, pace: float) -> None:
         self.ratio, self._pace, self._quiet = zeros + 1, pace, _QUIET_RAD2_S4 * pace**3
         self._still = _RINGING_RAD2_S4 * pace**2 * AXIS_WEIGHT**2  # a slower loop rings more softly
-        self._smooth = self._slow = self._powers = np.array([zeros] * 3)
+        self._smooth = self._slow = np.array([zeros] * 3)
+        self._powers = np.array([zeros] * 4)
         self._following = self._ringing = zeros
 
     def observe(self, measured: Array, commanded: Array, asked: Array, dt_s: float) -> None:
@@ -37,13 +39,15 @@ class Effectiveness:
         expected = self.ratio * commanded
         excess, demand = measured - expected, asked * asked
         self._powers = self._powers + step_s / _POWER_S * (
-            np.array([demand, expected * expected, excess * expected]) - self._powers
+            np.array([demand, expected * expected, excess * expected, excess * excess]) - self._powers
         )
-        mean_demand, activity, surplus = self._powers
+        mean_demand, activity, surplus, unexplained = self._powers
         scale = self._quiet + np.maximum(mean_demand, 0.5 * demand)
         # When most of the motion is the loop's own, what little was asked for tells nothing.
         self._following = clip(excess * asked / scale, -1.0, 1.0) / (1 + (activity / (_OWN_MOTION * scale)) ** 2)
-        self._ringing = clip((surplus - self._still) / (activity + self._still) - _RINGING_SHARE, 0.0, 1.0)
+        ringing = clip((surplus - self._still) / (activity + self._still) - _RINGING_SHARE, 0.0, 1.0)
+        # A noisy gyro leaves an excess too, but one that has little to do with the command.
+        self._ringing = ringing * (surplus * surplus > _COHERENCE * activity * unexplained)
 
     def learn(self, following_step: Array, ringing_s: Array) -> None:
         change = following_step * self._following + _BACK_OFF_PER_S * ringing_s * self._ringing

@@ -1,6 +1,5 @@
 """The quadrotor's control loop: state and wanted acceleration in; thrust, and torque, body rates or an attitude out."""
 
-
 from uav_rl_control.attitude.controllers import make_law
 from uav_rl_control.attitude.pace import SAMPLE_S, Output, pace
 from uav_rl_control.attitude.reference import CommandFilter

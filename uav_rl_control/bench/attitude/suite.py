@@ -54,7 +54,9 @@ def _errors(settings: BenchSettings, output: Output, name: str) -> Errors:
             lambda *_: Px4Cascade(X500, "rates", None), "rates", cases, ON_BOARD, seed, len(leads_s), lead_s=leads_s
         )
     else:
-        tried = VARIANTS[name].fly(_gains(settings.retrain)[output].get(name, {}), output, cases, Conditions(X500), seed=seed)
+        tried = VARIANTS[name].fly(
+            _gains(settings.retrain)[output].get(name, {}), output, cases, Conditions(X500), seed=seed
+        )
     # The led setpoint is given whichever lead suits each case best.
     by_case = tried.rmse_deg.reshape(-1, len(CASES), _count(settings)).swapaxes(0, 1)
     return {case: errors[errors.mean(axis=1).argmin()] for case, errors in zip(CASES, by_case, strict=True)}
