@@ -14,6 +14,7 @@ NODES = (
     "display",
     "standin",
 )
+FOLDERS = ("launch", "models", "models/formation_seeds", "config", "config/airframes", "config/scenarios", "config/px4")
 
 
 def shared(folder):
@@ -31,18 +32,7 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
         (f"share/{PACKAGE}", ["package.xml"]),
-        *map(
-            shared,
-            (
-                "launch",
-                "models",
-                "models/formation_seeds",
-                "config",
-                "config/airframes",
-                "config/scenarios",
-                "config/px4",
-            ),
-        ),
+        *map(shared, FOLDERS),
     ],
     install_requires=[
         "numpy>=1.21",

@@ -64,7 +64,7 @@ def _tracking(record: FlightRecord, vehicle: Vehicle, chosen: Chooser) -> Figure
 
     found: Figures = {}
     quadrotor, formation = record.scenario("quadrotor"), record.scenario("formation")
-    if errors := rows("control/attitude_error"):
+    if vehicle.kind != "plane" and (errors := rows("control/attitude_error")):
         tilt_deg = np.degrees(2 * np.arcsin(np.minimum(0.5 * norm(errors.values[:, :2]), 1.0)))
         found |= {
             "estimated_tilt_rmse_deg": figure(tilt_deg, _rms),

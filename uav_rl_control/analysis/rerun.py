@@ -25,7 +25,7 @@ def _attitude_at(series: Series, time_s: Array) -> Array:
     return unit(Series(series.time_s, series.values * np.append(1.0, signs)[:, None]).at(time_s, _STALE_S))
 
 
-def _rerun(vehicle: Vehicle, airframe: Quadrotor, controller: str, notes: list[str]) -> Vehicle:
+def _rerun(vehicle: Vehicle, airframe: Quadrotor, controller: str, notes: list[str], on_board: bool) -> Vehicle:
     signals = dict(vehicle.signals)
     if "setpoint/attitude" not in signals and (errors := signals.get("control/attitude_error")):
         # This project's pilots log only their error from it.
@@ -40,6 +40,9 @@ def _rerun(vehicle: Vehicle, airframe: Quadrotor, controller: str, notes: list[s
 
     attitude, rate = _attitude_at(signals["estimate/attitude"], time_s), signals["estimate/rate"].at(time_s, _STALE_S)
     setpoint, flown = held("setpoint/attitude", attitude), held(_COMMANDS[output], np.full_like(rate, np.nan))
+    if on_board and _COMMANDS[output] in signals:
+        # These were stamped past the link, whose delay the law allows for, and are samples of a quicker loop.
+        flown = signals[_COMMANDS[output]].at(time_s + airframe.delay_s + SAMPLE_S / 2, _STALE_S)
     thrust = held("command/thrust", np.full((len(time_s), 1), airframe.hover_thrust))[:, 0]
     known, learn = (
         np.isfinite(attitude.sum(axis=1) + rate.sum(axis=1)),
@@ -79,6 +82,5 @@ def rerun(record: FlightRecord, airframe: Quadrotor, controller: str) -> FlightR
     if not (vehicles := [each for each in vehicles if {"estimate/attitude", "estimate/rate"} <= set(each.signals)]):
         raise InputError("holds no attitude and body rates to replay; record vehicle_odometry")
     notes = [f"{controller} took the vehicle for {airframe.name}; --vehicle names another airframe"]
-    return replace(
-        record, name="replayed", vehicles=[_rerun(each, airframe, controller, notes) for each in vehicles], notes=notes
-    )
+    reruns = [_rerun(each, airframe, controller, notes, record.source.startswith("ULog")) for each in vehicles]
+    return replace(record, name="replayed", vehicles=reruns, notes=notes)

@@ -42,7 +42,7 @@ _PATIENCE_S = 60.0
 
 def _row(case: str, measure: str, values: Sequence[float], sign: str = "", bound: float = 0.0) -> Row:
     spread = f"{min(values):.4g} to {max(values):.4g}" if len(values) > 1 else ""
-    met = bool(_COMPARISONS[sign](np.mean(values), bound)) if sign else None
+    met = all(_COMPARISONS[sign](value, bound) for value in values) if sign else None  # by every training seed
     return Row(case, measure, float(np.mean(values)), spread, sign and f"{sign} {bound:.3g}", met)
 
 
@@ -138,14 +138,13 @@ def _wind(settings: BenchSettings) -> Iterator[Row]:
     for case, gust_m_s in (("wind, gusts, delay, loss, no command", _POOR.gust_m_s), ("the same, no gust shared", 1.0)):
         flown = Case(_POOR._replace(gust_m_s=gust_m_s), "join")
         ours, classical = (_flown(name, flown, settings) for name in ("dqn", "classical"))
-        rows = (
+        yield from (
             _row(f"dqn: {case}", "in band, last 30 s", ours["in_band"], ">=", 0.95),
             _row(f"dqn: {case}", "slot error, m", ours["slot_error_m"], "<", classical["slot_error_m"][0]),
             _row(f"dqn: {case}", "share overridden", ours["overridden"]),
             _row(f"classical: {case}", "in band, last 30 s", classical["in_band"]),
             _row(f"classical: {case}", "slot error, m", classical["slot_error_m"]),
         )
-        yield from rows if gust_m_s == _POOR.gust_m_s else map(_untargeted, rows)
 
 
 def _separation_cases() -> Iterator[tuple[str, Case]]:
