@@ -9,9 +9,9 @@ from uav_rl_control.geometry.rotations import IDENTITY, to_euler
 from uav_rl_control.px4.constants import Mode
 from uav_rl_control.px4.layouts import RELEASES
 from uav_rl_control.settings.mission import load_mission
+from uav_rl_control.settings.pilot import PilotSettings
 from uav_rl_control.settings.scenario import Event, Payload
 from uav_rl_control.sim.dynamics import MASS
-from uav_rl_control.settings.pilot import PilotSettings
 
 TORQUE = "/fmu/in/vehicle_torque_setpoint"
 POLE = {"shape": "cylinder", "base_m": [6, 0, 0], "radius_m": 1, "height_m": 20}
