@@ -63,7 +63,7 @@ def fit(measured: Array, causes: Sequence[Array], prompts: Array | None = None) 
     left = measured - design @ gains
     pulls = [each.sum() for each in np.array_split((instruments @ inverse[0]) * left, _BLOCKS)]
     error = float(np.linalg.norm(pulls)) / max(abs(float(gains[0])), 1e-12)
-    return Fit(gains, float(1 - left @ left / max(measured @ measured, 1e-12)), error)
+    return Fit(gains, 1 - float(left @ left) / max(float(measured @ measured), 1e-12), error)
 
 
 def read_log(path: Path) -> Log:
