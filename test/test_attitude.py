@@ -3,7 +3,8 @@ import dataclasses
 import numpy as np
 import pytest
 
-from uav_rl_control.attitude.controllers import make_law, tuned_gains
+from uav_rl_control.attitude.classical import Indi
+from uav_rl_control.attitude.controllers import LAWS, make_law, tuned_gains
 from uav_rl_control.attitude.delay import ActuatorModel
 from uav_rl_control.attitude.reference import CommandFilter
 from uav_rl_control.attitude.tracking import figure_eight
@@ -129,10 +130,17 @@ def test_the_figure_eight_starts_at_rest_and_has_its_own_derivatives():
 
 
 def test_tuning_improves_on_where_it_starts(monkeypatch):
+    class Sluggish(Indi):
+        @dataclasses.dataclass(frozen=True)
+        class Gains(Indi.Gains):
+            attitude_per_s: float = 2.0
+            filter_per_s: float = 5.0
+
+    monkeypatch.setitem(LAWS, "indi", Sluggish)
     monkeypatch.setattr(tuning, "GENERATIONS", 4)
     variant = tuning.VARIANTS["indi"]
     start, tuned = (tuning.cost(variant, gains, "torque", 99).mean() for gains in ({}, tuning.tune("indi", "torque")))
-    assert tuned < start
+    assert tuned < start - 0.2
 
 
 def test_the_actuator_model_is_right_at_uneven_steps():

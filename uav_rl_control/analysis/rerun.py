@@ -42,7 +42,8 @@ def _rerun(vehicle: Vehicle, airframe: Quadrotor, controller: str, notes: list[s
     setpoint, flown = held("setpoint/attitude", attitude), held(_COMMANDS[output], np.full_like(rate, np.nan))
     if on_board and _COMMANDS[output] in signals:
         # These were stamped past the link, whose delay the law allows for, and are samples of a quicker loop.
-        flown = signals[_COMMANDS[output]].at(time_s + airframe.delay_s + SAMPLE_S / 2, _STALE_S)
+        flown = signals[_COMMANDS[output]].at(time_s + airframe.delay_s, _STALE_S)
+        notes.append("A ULog holds only samples of the commands, so what is learned from it is rough")
     thrust = held("command/thrust", np.full((len(time_s), 1), airframe.hover_thrust))[:, 0]
     known, learn = (
         np.isfinite(attitude.sum(axis=1) + rate.sum(axis=1)),
