@@ -38,7 +38,8 @@ class Guidance:
     def __init__(self, steering: Steering, vehicle: Vehicle, velocity_m_s: Array, gains: GuidanceGains = GAINS) -> None:
         batch = velocity_m_s.shape[:-1]
         self.steering, self._vehicle, self._gains = steering, vehicle, gains
-        self._urgency = math.sqrt(vehicle.pace)  # the position loop is far enough from the lags to be slowed less
+        # The position loop is far enough from the lags to be slowed less, but on a slow vehicle that would overshoot.
+        self._urgency = min(math.sqrt(vehicle.pace), 1.15 * vehicle.pace)
         self._from_still = self._from_moving = self._direct = np.zeros((*batch, 3))
         self._velocity_command = velocity_m_s
         self._course: Array | None = None
