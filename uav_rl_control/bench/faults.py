@@ -1,6 +1,5 @@
 """Every fault against its target. Each row gives the worst of its trials."""
 
-import operator
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -14,7 +13,7 @@ from joblib import Parallel, delayed
 from uav_rl_control.attitude.pace import Offboard
 from uav_rl_control.bench import endurance, injections
 from uav_rl_control.bench.injections import Figures
-from uav_rl_control.bench.table import BenchSettings, Row
+from uav_rl_control.bench.table import COMPARISONS, BenchSettings, Row
 from uav_rl_control.settings.mission import load_mission
 from uav_rl_control.settings.schema import InputError
 
@@ -32,7 +31,6 @@ Case = tuple[str, list[Callable[[], Figures]], Targets]
 NEVER = ("<=", 0.0)
 RECOVERS: Targets = {"excess_tilt_deg": ("<=", 15), "height_lost_m": ("<", 0.5), "in_offboard": NEVER}
 UPRIGHT: Targets = {"tilt_deg": ("<", _UPRIGHT_DEG), "bad_commands": NEVER}
-_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt}
 
 
 def _quadrotor_cases(output: Offboard, draw: Callable[[int], list[int]]) -> Iterator[Case]:
@@ -108,7 +106,7 @@ def judge(name: str, results: Sequence[Figures], targets: Targets) -> Iterator[R
         values = np.array([figures[measure] for figures in results], dtype=float)
         worst = float(values.min() if sign == ">" else values.max())
         spread = f"{values.min():.3g} to {values.max():.3g} in {len(values)}" if len(values) > 1 else ""
-        yield Row(name, measure, worst, spread, f"{sign} {bound:g}", bool(_COMPARISONS[sign](worst, bound)))
+        yield Row(name, measure, worst, spread, f"{sign} {bound:g}", bool(COMPARISONS[sign](worst, bound)))
 
 
 def run(settings: BenchSettings) -> list[Row]:

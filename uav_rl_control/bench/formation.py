@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import operator
 import time
 import timeit
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +12,7 @@ from joblib import Parallel, delayed
 
 from uav_rl_control.bench import formation_pilots
 from uav_rl_control.bench.formation_flights import SCENARIO, Case, Outcome, fly
-from uav_rl_control.bench.table import BenchSettings, Row, run_parts
+from uav_rl_control.bench.table import COMPARISONS, BenchSettings, Row, run_parts
 from uav_rl_control.flight.briefing import Briefing
 from uav_rl_control.flight.follower import FollowerPilot
 from uav_rl_control.formation.classical import THREE_ACTION, TUNED, Gains
@@ -36,13 +35,12 @@ _LEARNERS = DEFAULTS | {"greedy": dataclasses.replace(PAPER, exploration="greedy
 _SHIPPED = {"dqn": "formation", "paper": "formation_paper"}
 _BREEZY = airframe_model(PLANE)._replace(wind_m_s=5.0, link_delay_s=0.1)
 _POOR = _BREEZY._replace(link_delay_s=0.3, link_loss=0.2, shares_command=0.0)
-_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _PATIENCE_S = 60.0
 
 
 def _row(case: str, measure: str, values: Sequence[float], sign: str = "", bound: float = 0.0) -> Row:
     spread = f"{min(values):.4g} to {max(values):.4g}" if len(values) > 1 else ""
-    met = all(_COMPARISONS[sign](value, bound) for value in values) if sign else None  # by every training seed
+    met = all(COMPARISONS[sign](value, bound) for value in values) if sign else None  # by every training seed
     return Row(case, measure, float(np.mean(values)), spread, sign and f"{sign} {bound:.3g}", met)
 
 

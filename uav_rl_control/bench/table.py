@@ -1,11 +1,14 @@
 """A benchmark's rows, and how they are printed."""
 
+import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from uav_rl_control.settings.environment import MAX_SEED
 from uav_rl_control.settings.schema import SettingError, setting, suggest
+
+COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 @dataclass(frozen=True)
