@@ -114,7 +114,7 @@ def test_random_airframes_neither_flip_nor_ring(output):
 
 
 def test_the_figure_eight_is_tracked_closer_than_px4_tracks_it():
-    assert 3 * eight.rmse_cm("actor-critic", True, 1, [2]) < eight.rmse_cm("px4", True, 1, [2]) < 30
+    assert 3 * eight.rmse_cm("actor-critic", "rates", 1, [2]) < eight.rmse_cm("px4", "rates", 1, [2]) < 30
 
 
 def test_the_figure_eight_starts_at_rest_and_has_its_own_derivatives():

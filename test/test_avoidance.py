@@ -198,7 +198,7 @@ def test_an_old_track_is_given_more_room():
         track = Obstacles.round(SPHERE, np.array([[3.0, 0, 3]]), 1.0)
         track = track._replace(age_s=np.array([age_s]), velocity_m_s=np.array([[0, 0.5, 0]]))
         guidance.observe(track, np.array([0.0, 0, 3]), np.array([0.5, 0, 0]), Airspace())
-        return float(norm(guidance.guard(np.array([1.0, 0, 0])) - [1, 0, 0]))
+        return float(norm(guidance.guard(np.array([1.0, 0, 0]), np.zeros(3)) - [1, 0, 0]))
 
     assert correction(0.0) == 0 < 1 < correction(1.0)
 

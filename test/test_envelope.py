@@ -102,7 +102,7 @@ def test_nothing_is_learned_on_the_ground_in_a_gap_or_from_a_reset(mission):
     trial.wait(5).drop("vehicle_odometry")
     before = weights(trial.wait(0.004))
     trial.wait(0.3).drop()
-    trial.until(lambda: trial.pilot._coasted is None)
+    trial.until(lambda: trial.pilot.helm.coasted is None)
     assert np.array_equal(weights(trial), before)
     trial.px4.estimator.reset(np.ones(3), 0.5)
     sample_s = trial.pilot.clock.time_s

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from uav_rl_control.bench.formation_pilots import least_separation_m
 from uav_rl_control.bench.trial import Trial
 from uav_rl_control.flight.energy import EnergyHold
 from uav_rl_control.flight.status import Phase
@@ -28,7 +27,7 @@ def share_in_band(flight):
 )
 def test_they_take_off_in_turn_gather_and_hold_the_band(release, route):
     flight = Trial(load_mission("paper_formation"), mission_only=False, release=release).until_phase(Phase.MISSION)
-    assert least_separation_m(flight) > 12
+    assert flight.least_separation_m > 12
     flight.forget()
     assert flight.to_the_end().phase is Phase.DONE
     assert flight.sent[f"/follower_1/fmu/in/{route}"]
@@ -65,7 +64,7 @@ def test_followers_join_a_leader_that_px4_flies(mission):
     commander.intended, commander.armed, commander.takeoff_altitude_m = Mode.TAKEOFF, True, 58.0
     flight.until_phase(Phase.MISSION)
     assert not flight.messages("VehicleCommand") and not flight.messages("OffboardControlMode")
-    assert least_separation_m(flight) > 12
+    assert flight.least_separation_m > 12
     flight.forget()
     assert flight.to_the_end().phase is Phase.DONE
     assert share_in_band(flight) > 0.9

@@ -48,22 +48,21 @@ class ThrustLoop:
     """Wind, drag, payload and a wrong hover thrust are one force, learned over acceleration and velocity."""
 
     def __init__(
-        self, airframe: Quadrotor, pace: float, response_s: float, velocity_m_s: Array, flying_up: Array | None
+        self, airframe: Quadrotor, pace: float, response_s: float, velocity_m_s: Array, up: Array, airborne: bool
     ) -> None:
-        """flying_up is the body's z axis when taking over in the air, and None on the ground."""
+        """up is the body's z axis."""
         self.curve, self.lag_s = ThrustCurve(airframe), airframe.delay_s + airframe.motor_lag_s
         self._pace, self._ahead_s = pace, np.array([response_s, response_s, self.lag_s])
         self._drag_per_s = np.array(airframe.drags_per_s)
-        self._velocity = velocity_m_s
+        self._velocity, self._up = velocity_m_s, up
         batch = velocity_m_s.shape[:-1]
         self._lift = ActuatorModel(airframe.delay_s, airframe.motor_lag_s, np.full(batch, GRAVITY_M_S2))
         self.disturbance_m_s2 = self.expected_m_s2 = np.zeros_like(velocity_m_s)
         self.saturated, self.frozen = np.zeros(batch, dtype=bool), False
         self._flown_s = math.inf
-        if flying_up is not None:
+        if airborne:
             # Whatever tilt it has is taken to be what the wind asks for.
-            leaning = GRAVITY_M_S2 * flying_up / np.maximum(flying_up[..., 2:], 0.7)
-            self.disturbance_m_s2, self._flown_s = (self._drag_per_s * velocity_m_s - leaning) * LEVEL, 0.0
+            self.disturbance_m_s2, self._flown_s = -self.leaning(up, velocity_m_s), 0.0
         self._learner = ResidualLearner(np.zeros_like(velocity_m_s), _MAX_DISTURBANCE_M_S2)
         self._learner.bias = self.disturbance_m_s2
         self._learner.absorb()
@@ -90,7 +89,8 @@ class ThrustLoop:
         strength = UP + LEVEL * GRAVITY_M_S2 / (GRAVITY_M_S2 - self.disturbance_m_s2[..., 2:])
         mean_velocity = 0.5 * (velocity_m_s + self._velocity)
         coming_velocity = velocity_m_s + self._ahead_s * self.expected_m_s2
-        modelled = self._lift.hold(dt_s)[..., None] * up * strength - _WEIGHT - self._drag_per_s * mean_velocity
+        pull = (0.5 * self._lift.hold(dt_s))[..., None] * (up + self._up)
+        modelled = pull * strength - _WEIGHT - self._drag_per_s * mean_velocity
         inputs = np.array([[modelled + self.disturbance_m_s2, acceleration_m_s2], [mean_velocity, coming_velocity]])
         inputs[0] /= _ACCELERATION_SCALE_M_S2
         inputs[1] /= _VELOCITY_SCALE_M_S
@@ -105,7 +105,7 @@ class ThrustLoop:
         )
         if self._flown_s < _MEASURING_S:
             self._learner.absorb()
-        self._velocity = velocity_m_s
+        self._velocity, self._up = velocity_m_s, up
         self.disturbance_m_s2, coming_disturbance = limit_norm(
             np.array([self._learner(present), self._learner(coming)]), _MAX_DISTURBANCE_M_S2
         )

@@ -1,7 +1,7 @@
 """Paths that are flown to the clock, and the position law that tracks them."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,8 @@ MAX_ACCELERATION_M_S2 = 4.0
 _POSITION_PER_S, _VELOCITY_PER_S = np.array([2.0, 2.0, 3.0]), np.array([5.0, 5.0, 7.0])
 _TUNED_RESPONSE_S = 0.13
 
+Share = TypeVar("Share", float, Array)
+
 
 class Target(NamedTuple):
     position_m: Array
@@ -19,10 +21,15 @@ class Target(NamedTuple):
     acceleration_m_s2: Array
 
 
+def eased(share: Share) -> Share:
+    """From 0 to 1, with no speed or acceleration at either end."""
+    return share**3 * (10 - 15 * share + 6 * share**2)
+
+
 def figure_eight(shape: FigureEight, centre_m: Array, time_s: float) -> Target:
     """It grows from its centre without a jolt."""
     share, span_s = min(max(time_s / shape.ease_in_s, 0.0), 1.0), shape.ease_in_s
-    ease = share**3 * (10 - 15 * share + 6 * share**2)
+    ease = eased(share)
     growth, curve = 30 * (share * (1 - share)) ** 2 / span_s, 60 * share * (1 - share) * (1 - 2 * share) / span_s**2
     axes = []
     for size_m, lobes in zip(shape.size_m, LOBES, strict=True):

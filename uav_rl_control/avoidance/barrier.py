@@ -7,13 +7,13 @@ import numpy as np
 
 from uav_rl_control.avoidance.encounter import Encounter
 from uav_rl_control.avoidance.limits import Airspace, Authority
-from uav_rl_control.geometry.arrays import UP, Array, clip, limit_norm, norm, unit
+from uav_rl_control.geometry.arrays import LEVEL, UP, Array, clip, limit_norm, norm, unit
 
 _DRIFT_M_S, _SWERVE_M_S2 = 0.1, 2.0  # how far an obstacle may have strayed since it was measured
 _STIFFER, _DEEPEST_M = 3.0, 1.0  # room lost inside the margin counts this many times, up to this much
 _TRUSTED_CURVE = 0.7  # a vehicle that lags cannot follow a surface round as closely as it means to
 _OVER_OR_UNDER_M_S = 2.0
-_LEVEL, _FLOOR_AND_CEILING, _FENCE = 1 - UP, np.outer([1, -1, 0], UP), UP[:, None]
+_FLOOR_AND_CEILING, _FENCE = np.outer([1, -1, 0], UP), UP[:, None]
 _SWEEPS, _TOLERANCE_M_S2 = 8, 0.01
 
 
@@ -73,7 +73,7 @@ class Barrier(NamedTuple):
 
 def _walls(airspace: Airspace, position_m: Array) -> tuple[Array, Array]:
     """The normals of the floor, the ceiling and the fence, and the room left to each."""
-    normal = _FLOOR_AND_CEILING - _FENCE * unit(position_m * _LEVEL)[..., None, :]
+    normal = _FLOOR_AND_CEILING - _FENCE * unit(position_m * LEVEL)[..., None, :]
     return normal, (normal @ position_m[..., None])[..., 0] + [-airspace.floor_m, airspace.ceiling_m, airspace.fence_m]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from uav_rl_control.avoidance.limits import Airspace
 from uav_rl_control.avoidance.obstacles import BOX, NOTHING, SPHERE, Obstacles
-from uav_rl_control.geometry.arrays import UP, Array, Indices, norm, unit
+from uav_rl_control.geometry.arrays import LEVEL, UP, Array, Indices, norm, unit
 
 CELL_M = 0.4
 _CELLS = np.array([81, 81, 33])
@@ -88,7 +88,7 @@ class Detour:
 
     def _chart(self, still: Obstacles) -> Iterator[None]:
         """Tests each obstacle against the cells of its own bounding box only."""
-        wide = np.hypot(still.radius_m, still.half_width_m * (still.shape == BOX))[:, None] * (1 - UP) + self._room_m
+        wide = np.hypot(still.radius_m, still.half_width_m * (still.shape == BOX))[:, None] * LEVEL + self._room_m
         round_m = (still.radius_m * (still.shape == SPHERE))[:, None] * UP
         low = np.maximum(still.position_m - wide - round_m, self._position_m - _CHARTED_M)
         high = np.minimum(

@@ -33,7 +33,7 @@ GAINS = GuidanceGains()
 
 
 class Guidance:
-    """observe() runs every OBSERVE_S; plan() and acceleration() on every state sample, and do less between looks."""
+    """observe() runs every OBSERVE_S; plan() and acceleration() with the position loop, and do less between looks."""
 
     def __init__(self, steering: Steering, vehicle: Vehicle, velocity_m_s: Array, gains: GuidanceGains = GAINS) -> None:
         batch = velocity_m_s.shape[:-1]
@@ -107,9 +107,8 @@ class Guidance:
     def acceleration(self, to_goal_m: Array, velocity_m_s: Array, speed_m_s: float, dt_s: float) -> Array:
         course = self._course = self._steer(to_goal_m, speed_m_s) if self._course is None else self._course
         self._velocity_command = course + math.exp(-dt_s / _SMOOTHING_S) * (self._velocity_command - course)
-        safe = self.guard(self._vehicle.pace * _VELOCITY_GAIN_PER_S * (self._velocity_command - velocity_m_s))
         self.in_charge = True
-        return safe
+        return self._filter(self._vehicle.pace * _VELOCITY_GAIN_PER_S * (self._velocity_command - velocity_m_s))
 
     def _steer(self, to_goal_m: Array, speed_m_s: float) -> Array:
         speed = np.minimum(speed_m_s, self.safe_speed_m_s)
@@ -126,9 +125,13 @@ class Guidance:
         command = direct + push - (fade * (1 - self._gains.lengthways) * dot(push, way)[..., None]) * way
         return unit(command) * np.minimum(np.maximum(norm(command), norm(direct)), speed)[..., None]
 
-    def guard(self, wanted_m_s2: Array) -> Array:
-        """The last stage, for whatever made the acceleration."""
+    def guard(self, wanted_m_s2: Array, velocity_m_s: Array) -> Array:
+        """For an acceleration from elsewhere. acceleration() can then take over from this velocity, with no bump."""
+        self._velocity_command, self._direct, self.in_charge = velocity_m_s, velocity_m_s, False
+        return self._filter(wanted_m_s2)
+
+    def _filter(self, wanted_m_s2: Array) -> Array:
         wanted = limit_norm(wanted_m_s2, self._authority.usual_m_s2)
-        safe, self.in_charge = self._barrier.filter(wanted), False
+        safe = self._barrier.filter(wanted)
         self.correction_m_s2 = norm(safe - wanted)
         return safe

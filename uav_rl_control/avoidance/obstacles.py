@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from uav_rl_control.geometry.arrays import UP, Array, clip, norm, unit
+from uav_rl_control.geometry.arrays import LEVEL, UP, Array, clip, norm, unit
 from uav_rl_control.settings.environment import ZERO
 from uav_rl_control.settings.obstacles import Obstacle
 
@@ -106,7 +106,7 @@ def _cone(offset: Array, radius: Array, height: Array, *_: Array) -> tuple[Array
     from_slope = np.array([across - radius * (1 - share), along - share * height])
     out, rise = np.where(np.hypot(*from_base) < np.hypot(*from_slope), from_base, from_slope)
     side = np.where((along > 0) & (across * height < radius * (height - along)), -1.0, 1.0)
-    away = unit(offset * (1 - UP)) * out[:, None] + rise[:, None] * UP
+    away = unit(offset * LEVEL) * out[:, None] + rise[:, None] * UP
     return side * np.hypot(out, rise), side[:, None] * away
 
 

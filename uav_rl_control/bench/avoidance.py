@@ -13,11 +13,11 @@ from uav_rl_control.avoidance.critic import WEIGHTS, CollisionCritic
 from uav_rl_control.bench import avoidance_sensing as sensing
 from uav_rl_control.bench.avoidance_peers import METHODS, OURS
 from uav_rl_control.bench.avoidance_plant import FullVehicle
-from uav_rl_control.bench.table import BenchSettings, Row, run_parts
+from uav_rl_control.bench.table import BenchSettings, Row, run_parts, span
 from uav_rl_control.flight.lookout import LEARNING_IN_FLIGHT_PER_S
 from uav_rl_control.flight.perception import Perception
 from uav_rl_control.flight.quadrotor import QuadrotorPilot
-from uav_rl_control.geometry.arrays import GRAVITY_M_S2, Array, unit
+from uav_rl_control.geometry.arrays import GRAVITY_M_S2, unit
 from uav_rl_control.settings.model_file import Model, load_model
 from uav_rl_control.settings.scenario import AutopilotLink
 from uav_rl_control.sim.crossing import Outcome, Tracked, cross
@@ -88,29 +88,18 @@ def _flown(settings: BenchSettings, case: Case, count: int = 1000) -> Outcome:
     )
 
 
-def _span(values: Array) -> str:
-    return f"{values.min():.3g} to {values.max():.3g}"
-
-
 def _collisions(name: str, outcome: Outcome) -> Row:
-    count = int(outcome.collided.sum())
-    return Row(
-        name,
-        f"collisions in {len(outcome.arrived)}",
-        count,
-        f"least clearance {outcome.clearance_m.min():.2f} m",
-        "0",
-        count == 0,
-    )
+    least = f"least clearance {outcome.clearance_m.min():.2f} m"
+    return Row(name, f"collisions in {len(outcome.arrived)}", int(outcome.collided.sum()), least).against("=", 0)
 
 
 def _arrivals(name: str, outcome: Outcome, least: float | None = None) -> Row:
-    share = 100 * float(outcome.arrived.mean())
-    return Row(name, "arrived, %", share, "", *((f"≥ {least:g}", share >= least) if least else ()))
+    row = Row(name, "arrived, %", 100 * int(outcome.arrived.sum()) / len(outcome.arrived))
+    return row.against(">=", least) if least else row
 
 
 def _time(name: str, outcome: Outcome) -> Row:
-    return Row(name, "mean time to goal, s", float(outcome.time_s.mean()), _span(outcome.time_s))
+    return Row(name, "mean time to goal, s", float(outcome.time_s.mean()), span(outcome.time_s))
 
 
 def _clearance_m(outcome: Outcome) -> float:
@@ -122,11 +111,11 @@ def _scenes(settings: BenchSettings) -> Iterator[Row]:
         name, outcome = f"{case.kind}, {case.output}", _flown(settings, case)
         clearance, path = _clearance_m(outcome), outcome.path_ratio[outcome.arrived]
         yield from (_collisions(name, outcome), _arrivals(name, outcome, 99.5))
-        yield Row(name, "median least clearance, m", clearance, _span(outcome.clearance_m), "≥ 1", clearance >= 1)
-        yield Row(name, "mean path / straight line", float(path.mean()), _span(path), "≤ 1.2", bool(path.mean() <= 1.2))
+        yield Row(name, "median least clearance, m", clearance, span(outcome.clearance_m)).against(">=", 1)
+        yield Row(name, "mean path / straight line", float(path.mean()), span(path)).against("<=", 1.2)
         yield _time(name, outcome)
         tilting = np.degrees(outcome.jerk_m_s3 / GRAVITY_M_S2)
-        yield Row(name, "mean rms tilt rate, °/s", float(tilting.mean()), _span(tilting))
+        yield Row(name, "mean rms tilt rate, °/s", float(tilting.mean()), span(tilting))
 
 
 def _peers(settings: BenchSettings) -> Iterator[Row]:
@@ -146,23 +135,23 @@ def _peers(settings: BenchSettings) -> Iterator[Row]:
             yield Row(name, "failures", int(theirs.failed.sum()), f"{theirs.collided.sum()} of them collisions")
             yield Row(name, "median least clearance, m", _clearance_m(theirs), f"critic {_clearance_m(ours):.3g}")
             yield Row(name, "mean time to goal, s", theirs_s, f"critic {ours_s:.3g}")
-            yield Row(name, "of those two, better than the critic on", wins, "", "< 2", wins < 2)
+            yield Row(name, "of those two, better than the critic on", wins).against("<", 2)
         if method == "potential field":
-            met = bool(failures[1] >= max(2 * failures[0], 1))
-            yield Row(method, "failures", int(failures[1]), f"critic {failures[0]}", "≥ 2× the critic's", met)
+            row = Row(method, "failures, against twice the critic's", int(failures[1]), f"critic {failures[0]}")
+            yield row.against(">=", max(2 * failures[0], 1))
 
 
 def _learning(settings: BenchSettings) -> Iterator[Row]:
     for kind in _KINDS:
         trained, untrained = (_clearance_m(_flown(settings, Case(kind, trained=each))) for each in (True, False))
         ratio = trained / untrained
-        yield Row(kind, "clearance, trained / untrained", ratio, f"untrained {untrained:.2f} m", "≥ 2.5", ratio >= 2.5)
+        yield Row(kind, "clearance, trained / untrained", ratio, f"untrained {untrained:.2f} m").against(">=", 2.5)
 
 
 def _training(settings: BenchSettings) -> Iterator[Row]:
     if not settings.quick:
         model, seconds = _trained(settings.seed)
-        yield Row("training from nothing", "time, s", seconds, "", "< 120", seconds < 120)
+        yield Row("training from nothing", "time, s", seconds).against("<", 120)
         for episodes, arrived, clearance in model.arrays["learning_curve"].tolist():
             yield Row(
                 f"after {episodes:g} scenes",
@@ -240,15 +229,8 @@ def _timing(settings: BenchSettings) -> Iterator[Row]:
     for load in sensing.LOADS:
         times = sensing.step_times_s(load, 5.0 if settings.quick else 12.0, settings.seed)
         steps_ms = 1e3 * np.array(times[QuadrotorPilot])
-        longest = float(steps_ms.max())
-        yield Row(
-            load,
-            "pilot's longest step, ms",
-            longest,
-            f"median {np.median(steps_ms):.2f}",
-            f"< {sample_ms:g}",
-            longest < sample_ms,
-        )
+        row = Row(load, "pilot's longest step, ms", float(steps_ms.max()), f"median {np.median(steps_ms):.2f}")
+        yield row.against("<", sample_ms)
         if Perception in times:
             yield Row(load, "perception node's longest step, ms", 1e3 * max(times[Perception]))
 

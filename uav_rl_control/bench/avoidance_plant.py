@@ -4,7 +4,7 @@ import numpy as np
 
 from uav_rl_control.attitude.pace import Output
 from uav_rl_control.flight.lookout import vehicle_of
-from uav_rl_control.flight.quadrotor_control import QuadrotorControl
+from uav_rl_control.flight.quadrotor_control import POSITION_LOOP_S, QuadrotorControl
 from uav_rl_control.geometry.arrays import Array
 from uav_rl_control.settings.environment import Wind
 from uav_rl_control.settings.mission import load_mission
@@ -21,7 +21,7 @@ class FullVehicle:
     def __init__(self, output: Output, position_m: Array, rng: np.random.Generator, burdened: bool = False) -> None:
         airframe = load_mission("hover").airframe
         self._rig = Rig(airframe, output, position_m, rng, wind=_WIND if burdened else Wind())
-        self.state, self.dt_s = self._rig.measure(), self._rig.dt_s
+        self.state, self.dt_s = self._rig.measure(), POSITION_LOOP_S
         self._control = QuadrotorControl(airframe, output, self.state, airborne=True)
         self.vehicle = vehicle_of(airframe, output, self._control.pace, self._control.response_s)
         self._flying = np.ones(len(position_m), dtype=bool)
@@ -35,5 +35,7 @@ class FullVehicle:
         self._unloaded_samples -= 1
         if self._unloaded_samples == 0:
             self._rig.model.apply(_PAYLOAD)
-        self._rig.advance(*self._control.advance(self.state, acceleration_m_s2, self.dt_s, self._flying, self._flying))
-        self.state = self._rig.measure()
+        rig, flying = self._rig, self._flying
+        for _ in range(round(self.dt_s / rig.dt_s)):
+            rig.advance(*self._control.advance(self.state, acceleration_m_s2, rig.dt_s, flying, flying))
+            self.state = rig.measure()

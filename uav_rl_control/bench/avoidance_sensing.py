@@ -22,7 +22,7 @@ from uav_rl_control.flight.program import Packet, Program
 from uav_rl_control.flight.senses import Senses
 from uav_rl_control.flight.status import Phase
 from uav_rl_control.flight.topics import VehicleTopics
-from uav_rl_control.geometry.arrays import UP, Array, Mask, norm, unit
+from uav_rl_control.geometry.arrays import LEVEL, UP, Array, Mask, norm, unit
 from uav_rl_control.geometry.frames import swap_ned_enu
 from uav_rl_control.geometry.geodesy import to_geodetic
 from uav_rl_control.px4.estimate import State
@@ -113,7 +113,7 @@ class _Swarms:
             _Onboard(Briefing(mission, "quad", AUTOSTART, namespace=names[index % _SWARM]))
             for index in range(len(start_m))
         ]
-        self._origins_m = start_m * (1 - UP)
+        self._origins_m = start_m * LEVEL
         self._on_air: deque[list[bytes]] = deque(maxlen=_RADIO_LOOKS + 1)
 
     def look(self, time_s: float, state: State, flying: Mask) -> tuple[Obstacles, Array]:

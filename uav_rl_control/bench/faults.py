@@ -13,7 +13,7 @@ from joblib import Parallel, delayed
 from uav_rl_control.attitude.pace import Offboard
 from uav_rl_control.bench import endurance, injections
 from uav_rl_control.bench.injections import Figures
-from uav_rl_control.bench.table import COMPARISONS, BenchSettings, Row
+from uav_rl_control.bench.table import BenchSettings, Row, run_parts, span
 from uav_rl_control.settings.mission import load_mission
 from uav_rl_control.settings.schema import InputError
 
@@ -78,46 +78,69 @@ def over_the_limits() -> Figures:
     return {"accepted": accepted, "refusal_s": slowest_s}
 
 
-def _cases(settings: BenchSettings) -> Iterator[Case]:
-    rng = np.random.default_rng(settings.seed)
-
-    def draw(count: int) -> list[int]:
-        return rng.integers(2**32, size=count).tolist()
-
-    for output in OUTPUTS:
-        yield from _quadrotor_cases(output, draw)
-    for how in (*FAILURES, "leader silent"):
-        trials: list[Callable[[], Figures]] = [
-            partial(injections.formation_fails, how, seed) for seed in draw(_MOMENTS)
-        ]
-        yield (
-            how if how == "leader silent" else f"follower {how}",
-            trials,
-            {"separation_m": (">", 10), "in_offboard": NEVER},
-        )
-    yield "input past the limits", [over_the_limits], {"accepted": NEVER, "refusal_s": ("<", 2)}
-    for output in () if settings.quick else OUTPUTS:
-        steady: Targets = {"error_drift": ("<", 1.2), "weight_drift": ("<", 1.2), "fallbacks": NEVER}
-        yield f"an hour in gusts, {output}", [partial(endurance.an_hour_in_gusts, output, *draw(1))], steady
-
-
 def judge(name: str, results: Sequence[Figures], targets: Targets) -> Iterator[Row]:
     for measure, (sign, bound) in targets.items():
         values = np.array([figures[measure] for figures in results], dtype=float)
-        worst = float(values.min() if sign == ">" else values.max())
-        spread = f"{values.min():.3g} to {values.max():.3g} in {len(values)}" if len(values) > 1 else ""
-        yield Row(name, measure, worst, spread, f"{sign} {bound:g}", bool(COMPARISONS[sign](worst, bound)))
+        worst, spread = float(values.min() if sign == ">" else values.max()), span(values)
+        yield Row(name, measure, worst, spread and f"{spread} in {len(values)}").against(sign, bound)
+
+
+def _tried(cases: Sequence[Case]) -> list[Row]:
+    results = iter(Parallel()(delayed(trial)() for _, trials, _ in cases for trial in trials))
+    return [row for name, trials, targets in cases for row in judge(name, [*islice(results, len(trials))], targets)]
+
+
+def _drawing(settings: BenchSettings, stream: int) -> Callable[[int], list[int]]:
+    rng = np.random.default_rng([settings.seed, stream])
+    return lambda count: rng.integers(2**32, size=count).tolist()
+
+
+def _quadrotor(settings: BenchSettings) -> list[Row]:
+    draw = _drawing(settings, 0)
+    return _tried([case for output in OUTPUTS for case in _quadrotor_cases(output, draw)])
+
+
+def _formation(settings: BenchSettings) -> list[Row]:
+    names, draw = (
+        {f"follower {how}": how for how in FAILURES} | {"leader silent": "leader silent"},
+        _drawing(settings, 1),
+    )
+    apart: Targets = {"separation_m": (">", 10), "in_offboard": NEVER}
+    return _tried(
+        [
+            (name, [partial(injections.formation_fails, how, seed) for seed in draw(_MOMENTS)], apart)
+            for name, how in names.items()
+        ]
+    )
+
+
+def _limits(settings: BenchSettings) -> Iterator[Row]:
+    return judge("input past the limits", [over_the_limits()], {"accepted": NEVER, "refusal_s": ("<", 2)})
+
+
+def _hour(settings: BenchSettings) -> list[Row]:
+    steady: Targets = {"error_drift": ("<", 1.2), "weight_drift": ("<", 1.2), "fallbacks": NEVER}
+    flights = zip(OUTPUTS, _drawing(settings, 2)(len(OUTPUTS)), strict=True)
+    return _tried(
+        [
+            (f"an hour in gusts, {output}", [partial(endurance.an_hour_in_gusts, output, seed)], steady)
+            for output, seed in flights
+        ]
+    )
+
+
+def _disk(settings: BenchSettings) -> Iterator[Row]:
+    kept: Targets = {"fallbacks": NEVER, "samples_kept": (">", 0)}
+    return judge("the disk fills while recording", [endurance.the_disk_fills(settings.seed)], kept)
+
+
+def _nodes(settings: BenchSettings) -> Iterator[Row]:
+    flat: Targets = {"fallbacks": NEVER, "growth_mb": ("<", 5), "memory_mb": ("<", 100)}
+    return judge(
+        "ten minutes through the nodes, beside a busy core", [endurance.through_the_nodes(settings.seed)], flat
+    )
 
 
 def run(settings: BenchSettings) -> list[Row]:
-    cases = list(_cases(settings))
-    results = iter(Parallel()(delayed(trial)() for _, trials, _ in cases for trial in trials))
-    rows = [row for name, trials, targets in cases for row in judge(name, [*islice(results, len(trials))], targets)]
-    if not settings.quick:
-        kept: Targets = {"fallbacks": NEVER, "samples_kept": (">", 0)}
-        rows += judge("the disk fills while recording", [endurance.the_disk_fills(settings.seed)], kept)
-        flat: Targets = {"fallbacks": NEVER, "growth_mb": ("<", 5), "memory_mb": ("<", 100)}
-        rows += judge(
-            "ten minutes through the nodes, beside a busy core", [endurance.through_the_nodes(settings.seed)], flat
-        )
-    return rows
+    parts = (_quadrotor, _formation, _limits, *(() if settings.quick else (_hour, _disk, _nodes)))
+    return run_parts({part.__name__[1:]: part for part in parts}, settings)

@@ -1,4 +1,4 @@
-"""The formation against its targets. A row of several training seeds is judged by their mean, and gives their range."""
+"""The formation against its targets. A row of several training seeds gives their mean, and each must meet it."""
 
 import dataclasses
 import math
@@ -12,7 +12,7 @@ from joblib import Parallel, delayed
 
 from uav_rl_control.bench import formation_pilots
 from uav_rl_control.bench.formation_flights import SCENARIO, Case, Outcome, fly
-from uav_rl_control.bench.table import COMPARISONS, BenchSettings, Row, run_parts
+from uav_rl_control.bench.table import BenchSettings, Row, run_parts, span
 from uav_rl_control.flight.briefing import Briefing
 from uav_rl_control.flight.follower import FollowerPilot
 from uav_rl_control.formation.classical import THREE_ACTION, TUNED, Gains
@@ -39,9 +39,8 @@ _PATIENCE_S = 60.0
 
 
 def _row(case: str, measure: str, values: Sequence[float], sign: str = "", bound: float = 0.0) -> Row:
-    spread = f"{min(values):.4g} to {max(values):.4g}" if len(values) > 1 else ""
-    met = all(COMPARISONS[sign](value, bound) for value in values) if sign else None  # by every training seed
-    return Row(case, measure, float(np.mean(values)), spread, sign and f"{sign} {bound:.3g}", met)
+    row = Row(case, measure, float(np.mean(values)), span(values))
+    return row.against(sign, bound, values) if sign else row
 
 
 def _untargeted(row: Row) -> Row:
@@ -50,11 +49,11 @@ def _untargeted(row: Row) -> Row:
 
 def _trained(name: str, seed: int, seeds: int) -> list[Model]:
     try:
-        from uav_rl_control.training.dqn import Training
+        from uav_rl_control.training.dqn import trainings
         from uav_rl_control.training.supervise import train
     except ModuleNotFoundError as error:
         raise InputError(f"training needs more packages: pip install {error.name}") from None
-    return train(Training(dataclasses.replace(_LEARNERS[name], seed=seed, seeds=seeds), PLANE, BAND_M))
+    return train(trainings(dataclasses.replace(_LEARNERS[name], seed=seed, seeds=seeds), PLANE, BAND_M))
 
 
 @cache

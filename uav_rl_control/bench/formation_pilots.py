@@ -1,7 +1,5 @@
 """Formations flown by the pilots themselves, each against its own stand-in for PX4."""
 
-from itertools import combinations
-
 import numpy as np
 
 from uav_rl_control.bench.trial import Trial
@@ -16,10 +14,6 @@ _POOR = {
     "link": {"delay_ms": 300, "loss": 0.2},
     "leader": {"shares_command": False},
 }
-
-
-def least_separation_m(trial: Trial) -> float:
-    return min(float(norm(a - b).min()) for a, b in combinations(np.array(trial.path).transpose(1, 0, 2), 2))
 
 
 def in_poor_conditions(controller: str, seed: int) -> tuple[float, float]:
@@ -39,6 +33,6 @@ def all_handed_back(seed: int, followers: int) -> tuple[float, int]:
     trial.wait(np.random.default_rng(seed).uniform(3, 15))
     for pilot in trial.pilots:
         trial.running.remove(pilot)
-    return least_separation_m(trial.wait(40)), sum(
+    return trial.wait(40).least_separation_m, sum(
         each.commander.mode is not Mode.HOLD for each in trial.simulator.standins
     )

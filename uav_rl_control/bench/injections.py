@@ -4,7 +4,6 @@ import dataclasses
 import math
 from collections import deque
 from collections.abc import Callable
-from itertools import combinations
 from unittest import mock
 
 import numpy as np
@@ -17,7 +16,6 @@ from uav_rl_control.flight.pilot import Pilot
 from uav_rl_control.flight.program import Topic
 from uav_rl_control.flight.quadrotor import QuadrotorPilot
 from uav_rl_control.flight.status import Phase
-from uav_rl_control.geometry.arrays import norm
 from uav_rl_control.geometry.rotations import IDENTITY, tilt_rad
 from uav_rl_control.px4.constants import Mode
 from uav_rl_control.px4.parameters import read_parameters, shipped_parameters
@@ -201,9 +199,8 @@ def formation_fails(how: str, seed: int) -> Figures:
         trial.drop("/leader/radio/out")
     else:
         fail(trial, trial.pilots[failing], how, rng)
-    path = np.array(trial.wait(25).path).transpose(1, 0, 2)
     return {
-        "separation_m": min(float(norm(a - b).min()) for a, b in combinations(path, 2)),
+        "separation_m": trial.wait(25).least_separation_m,
         "in_offboard": trial.pilots[failing].phase is not Phase.LOITERING
         if how == "leader silent"
         else trial.simulator.standins[failing].commander.mode is not Mode.HOLD,

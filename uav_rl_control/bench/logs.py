@@ -18,7 +18,7 @@ from rosbags.highlevel import AnyReader
 from uav_rl_control.analysis.reading.bag_flight import wanted
 from uav_rl_control.analysis.record import read_bag, read_flight
 from uav_rl_control.bench.logs_bags import convert, repeat
-from uav_rl_control.bench.table import BenchSettings, Row, run_parts
+from uav_rl_control.bench.table import BenchSettings, Row, run_parts, span
 from uav_rl_control.settings.mission import load_mission
 from uav_rl_control.sim.simulate import simulate
 
@@ -80,8 +80,7 @@ def _reading(settings: BenchSettings) -> Iterator[Row]:
             ratios = theirs / ours
             yield Row(case, "million messages a second, into a flight record", count / float(np.median(ours)) / 1e6)
             yield Row(case, "million messages a second, rosbags loop", count / float(np.median(theirs)) / 1e6)
-            ratio = float(np.median(ratios))
-            yield Row(case, "times as fast", ratio, f"{ratios.min():.3g} to {ratios.max():.3g}", ">= 4", ratio >= 4)
+            yield Row(case, "times as fast", float(np.median(ratios)), span(ratios)).against(">=", 4)
 
 
 def _report(bag: Path) -> _Cost:
@@ -123,8 +122,8 @@ def _hour(settings: BenchSettings) -> Iterator[Row]:
         ("time over a tenth's, imports left out", long.work_s / short.work_s, 10),
         ("memory over a tenth's", long.memory_mb / short.memory_mb, 10),
     ):
-        yield Row(case, measure, value, "", f"< {limit}", value < limit)
-    yield Row(case, "one-sample spikes on the page", kept, "", f"= {laps}", kept == laps)
+        yield Row(case, measure, value).against("<", limit)
+    yield Row(case, "one-sample spikes on the page", kept).against("=", laps)
 
 
 def run(settings: BenchSettings) -> list[Row]:

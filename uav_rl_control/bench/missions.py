@@ -9,7 +9,7 @@ from joblib import Parallel, delayed
 
 from uav_rl_control.analysis.metrics import Summary, summarise
 from uav_rl_control.analysis.record import read_flight
-from uav_rl_control.bench.table import BenchSettings, Row, run_parts
+from uav_rl_control.bench.table import BenchSettings, Row, run_parts, span
 from uav_rl_control.flight.briefing import Weights
 from uav_rl_control.formation.layers import MIN_SEPARATION_M
 from uav_rl_control.settings.mission import AnyMission, load_mission
@@ -33,11 +33,9 @@ def fly(scenario: str, controller: str, seed: int) -> Summary:
 
 def _row(case: str, flights: list[Summary], key: str, above: float | None = None, worst: bool = False) -> Row:
     values = np.array([flight[key] for flight in flights], dtype=float)
-    value = float(values.min() if worst else values.mean())
-    target = () if above is None else (f"> {above:g}", value > above)
-    return Row(
-        case, f"{key}, {'worst' if worst else 'mean'}", value, f"{values.min():.3g} to {values.max():.3g}", *target
-    )
+    value, kind = (values.min(), "worst") if worst else (values.mean(), "mean")
+    row = Row(case, f"{key}, {kind}", float(value), span(values))
+    return row if above is None else row.against(">", above)
 
 
 def _flights(scenario: str, controller: str, settings: BenchSettings) -> list[Summary]:

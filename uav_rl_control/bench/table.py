@@ -5,10 +5,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from uav_rl_control.settings.environment import MAX_SEED
 from uav_rl_control.settings.schema import SettingError, setting, suggest
 
-COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_COMPARISONS = {"=": operator.eq, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,15 @@ class Row(NamedTuple):
     spread: str = ""
     target: str = ""
     met: bool | None = None  # None for a row with no target
+
+    def against(self, sign: str, bound: float, each: ArrayLike | None = None) -> "Row":
+        """With a target for its value, or for each of the values that it stands for."""
+        met = np.all(_COMPARISONS[sign](np.asarray(self.value if each is None else each), bound))
+        return self._replace(target=f"{sign} {bound:.3g}" if bound % 1 else f"{sign} {bound:g}", met=bool(met))
+
+
+def span(values: ArrayLike) -> str:
+    return f"{np.min(values):.3g} to {np.max(values):.3g}" if np.size(values) > 1 else ""
 
 
 def run_parts(parts: Mapping[str, Callable[[BenchSettings], Iterable[Row]]], settings: BenchSettings) -> list[Row]:

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from uav_rl_control.flight.program import Packet, Topic
 from uav_rl_control.flight.status import Phase, Status
-from uav_rl_control.geometry.arrays import Array
+from uav_rl_control.geometry.arrays import Array, norm
 from uav_rl_control.geometry.rotations import tilt_rad
 from uav_rl_control.px4.layouts import Message
 from uav_rl_control.sim.lockstep import Lockstep
@@ -47,6 +48,10 @@ class Trial(Lockstep):
     @property
     def tilts_deg(self) -> Array:
         return np.degrees(tilt_rad(np.array(self.attitudes)))
+
+    @property
+    def least_separation_m(self) -> float:
+        return min(float(norm(a - b).min()) for a, b in combinations(np.array(self.path).transpose(1, 0, 2), 2))
 
     def until(self, condition: Callable[[], object]) -> "Trial":
         deadline_s = self.world.time_s + _PATIENCE_S

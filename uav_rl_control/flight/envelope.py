@@ -34,7 +34,10 @@ class Reading(NamedTuple):
         if not self.graded:
             inside = self.value >= self.limit if self.lower else self.value <= self.limit
             return Fallback.NONE if inside else Fallback.HAND_OVER
-        return next((step for share, step in _SHARES if not self.value <= share * self.limit), Fallback.NONE)
+        for share, step in _SHARES:
+            if not self.value <= share * self.limit:
+                return step
+        return Fallback.NONE
 
     def __str__(self) -> str:
         return f"{self.name} {self.value:.1f} {self.unit}, against a limit of {self.limit:g}"

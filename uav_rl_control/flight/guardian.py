@@ -129,7 +129,7 @@ class Guardian:
         self._silence_s = 0.0 if self._route.messages[-1] in setpoints else self._silence_s + dt_s
         for name in setpoints:
             message = self.autopilot.latest[name]
-            if not all(np.isfinite(message[field]).all() for field in REQUIRED_FIELDS[name]):
+            if not all(math.isfinite(each) for field in REQUIRED_FIELDS[name] for each in message[field].flat):
                 self._step_in("a setpoint was not finite", 0.0)  # its sender may still be sending, so no time is lost
                 return
             if self._quadrotor:

@@ -17,7 +17,6 @@ from uav_rl_control.avoidance.obstacles import NOTHING
 from uav_rl_control.avoidance.steering import CriticSteering
 from uav_rl_control.flight.briefing import Briefing
 from uav_rl_control.flight.preflight import Finding
-from uav_rl_control.flight.senses import Receiver as Receiver
 from uav_rl_control.flight.senses import Senses
 from uav_rl_control.geometry.arrays import Array, norm
 from uav_rl_control.px4.estimate import State
@@ -58,7 +57,7 @@ class Lookout:
     def __init__(self, briefing: Briefing) -> None:
         self._scenario, self._airframe = briefing.mission.scenario, briefing.mission.airframe
         self.critic, self.senses = CollisionCritic.from_model(briefing.mission.model), Senses(briefing)
-        self.receivers, self._reach_m = self.senses.receivers, briefing.settings.arrival_radius_m
+        self._reach_m = briefing.settings.arrival_radius_m
         self._output: Output = briefing.output  # type: ignore[assignment]
         # A guess, until guidance() is told.
         self._vehicle = vehicle_of(self._airframe, self._output, 1.0, 3 * response_time_s(self._airframe, self._output))
@@ -85,29 +84,20 @@ class Lookout:
         """In calm air. The guidance slows further as wind and load use up its thrust."""
         return min(wanted_m_s, _safe_speed_m_s(self._vehicle, self.senses.range_m))
 
-    def observe(
-        self,
-        guidance: Guidance,
-        state: State,
-        floor_m: float,
-        now_s: float,
-        ceiling_m: float = math.inf,
-        fence_m: float = math.inf,
-        disturbance_m_s2: Array = _CALM,
-    ) -> None:
+    def observe(self, guidance: Guidance, state: State, airspace: Airspace, now_s: float, force_m_s2: Array) -> None:
+        """force_m_s2 is the wind and the load."""
         senses, (position, velocity, *_) = self.senses, state
-        senses.trail.note(state, now_s)
         step_s = now_s - self._observed_s
         if step_s < 0.9 * OBSERVE_S and not self._first_look:
             return
-        if math.isfinite(floor_m):
-            senses.stand_on(floor_m)
+        if math.isfinite(airspace.floor_m):
+            senses.stand_on(airspace.floor_m)
         self._obstacles, self._observed_s = senses.around(now_s), now_s
         near = shortlist(self._obstacles, position, velocity, senses.range_m + self._vehicle.hull_m)
         if self._first_look or now_s - self._reviewed_s >= _REVIEW_S:
             self._reviewed_s = now_s
-            guidance.equip(disturbance_m_s2, senses.range_m)
-        guidance.observe(near, position, velocity, Airspace(floor_m, ceiling_m, fence_m))
+            guidance.equip(force_m_s2, senses.range_m)
+        guidance.observe(near, position, velocity, airspace)
         if self._scenario.learn_in_flight:
             guidance.teach(
                 self.critic, position, velocity, min(step_s, 4 * OBSERVE_S), LEARNING_IN_FLIGHT_PER_S, np.array(True)

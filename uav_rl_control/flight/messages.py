@@ -2,6 +2,7 @@
 
 import json
 import struct
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -122,10 +123,15 @@ def unpack_blob(payload: bytes) -> bytes:
     return payload[16 : 16 + _count(payload, 12)]
 
 
+@lru_cache(maxsize=1)  # a step sends all its signals with one stamp
+def _header(now_ns: int, frame: str) -> bytes:
+    head = CDR_HEADER + struct.pack("<iI", *divmod(now_ns, 10**9)) + pack_text(frame)[4:]
+    return head.ljust(_aligned(len(head), 8), b"\0")
+
+
 def pack_stamped(now_ns: int, numbers: Array | tuple[float, ...], frame: str = MAP_FRAME) -> bytes:
     """A Vector3Stamped from three numbers, or a PoseStamped from seven."""
-    head = CDR_HEADER + struct.pack("<iI", *divmod(now_ns, 10**9)) + pack_text(frame)[4:]
-    return head.ljust(_aligned(len(head), 8), b"\0") + np.asarray(numbers, "<f8").tobytes()
+    return _header(now_ns, frame) + np.asarray(numbers, "<f8").tobytes()
 
 
 def unpack_stamped(payload: bytes, count: int) -> tuple[str, Array]:

@@ -36,3 +36,6 @@ class Status(NamedTuple):
     def unpack(cls, payload: bytes) -> "Status":
         data = unpack_json(payload)
         return cls(Phase(data["phase"]), data["detail"])
+
+
+ARRIVED = Status(Phase.DONE, "reached the goal")

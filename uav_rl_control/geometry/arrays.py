@@ -49,6 +49,11 @@ def norm(vector: Array) -> Array:
     return np.sqrt(dot(vector, vector))
 
 
+def rms(samples: Array) -> Array:
+    """Along the first axis."""
+    return np.sqrt(np.mean(np.square(samples), axis=0))
+
+
 def unit(vector: Array) -> Array:
     """The direction of a vector; zero for a zero vector."""
     if vector.ndim == 1:

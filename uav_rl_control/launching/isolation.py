@@ -11,6 +11,7 @@ from uav_rl_control.settings.schema import InputError
 # Their ports lie below Linux's ephemeral range, and they are clear of the low numbers that people choose.
 _DOMAINS = range(50, 101)
 _PARTICIPANTS = 64
+_ANNOUNCEMENT_NS = 250_000_000  # a newcomer often misses the first answer, and by default would wait 3 s for the next
 # ROS's own localhost setting still listens on every interface, and accepts a remote peer that names this host.
 _PROFILE = f"""<?xml version="1.0" encoding="UTF-8"?>
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
@@ -23,6 +24,9 @@ _PROFILE = f"""<?xml version="1.0" encoding="UTF-8"?>
     <userTransports><transport_id>loopback_{{domain}}</transport_id></userTransports>
     <useBuiltinTransports>false</useBuiltinTransports>
     <builtin>
+      <discovery_config>
+        <leaseAnnouncement><sec>0</sec><nanosec>{_ANNOUNCEMENT_NS}</nanosec></leaseAnnouncement>
+      </discovery_config>
       <metatrafficUnicastLocatorList><locator/></metatrafficUnicastLocatorList>
       <initialPeersList><locator><udpv4><address>127.0.0.1</address></udpv4></locator></initialPeersList>
     </builtin>

@@ -3,7 +3,6 @@
 import dataclasses
 import importlib.util
 import json
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,7 @@ from uav_rl_control.settings.launch import CommonOptions
 from uav_rl_control.settings.mission import AnyMission
 from uav_rl_control.settings.output import FLIGHT_FILES, claim, fresh_folder
 from uav_rl_control.settings.pilot import MissionSettings, PilotSettings
-from uav_rl_control.settings.schema import InputError, SettingError, parse
+from uav_rl_control.settings.schema import InputError, SettingError, check_namespace, parse
 
 PILOT_NODES = {"quad": "attitude", "leader": "leader"}  # any other vehicle is a follower
 
@@ -61,8 +60,7 @@ def check_weights(mission: AnyMission, settings: PilotSettings) -> None:
 
 
 def check_ros(options: CommonOptions) -> None:
-    if not re.fullmatch(r"/?([A-Za-z]\w*(/[A-Za-z]\w*)*/?)?", options.namespace, re.ASCII) or "__" in options.namespace:
-        raise SettingError("namespace", f"{options.namespace!r} is not a ROS namespace")
+    check_namespace(options.namespace, may_be_empty=True)
     for package in ("rclpy", "px4_msgs"):
         if not importlib.util.find_spec(package):
             raise InputError(

@@ -5,6 +5,7 @@ import re
 import socket
 from pathlib import Path
 
+from uav_rl_control.analysis.record import is_ulog
 from uav_rl_control.flight.briefing import Briefing
 from uav_rl_control.flight.topics import VehicleTopics, join
 from uav_rl_control.flight.virtual_leader import VirtualLeader
@@ -27,13 +28,9 @@ from uav_rl_control.settings.launch import VehicleOptions
 from uav_rl_control.settings.mission import AnyMission, load_mission
 from uav_rl_control.settings.schema import InputError, SettingError
 
-_ULOG_MAGIC = b"ULog"
-
 
 def _px4_parameters(path: Path) -> dict[str, float]:
-    with blaming(path), path.open("rb") as file:
-        is_ulog = file.read(len(_ULOG_MAGIC)) == _ULOG_MAGIC
-    if not is_ulog:
+    if not is_ulog(path):
         return read_parameters(path)
     try:
         from uav_rl_control.analysis.ulog import logged_parameters  # a ROS install has no pyulog

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import rclpy
 from rcl_interfaces.msg import FloatingPointRange, ParameterDescriptor
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
@@ -80,10 +81,17 @@ class Shell:
         return self.node.get_clock().now().nanoseconds if self.use_sim_time else self._epoch_ns + time.monotonic_ns()
 
     def serve(self) -> None:
-        """Answer services and parameter requests. Going through the executor is costly, so not on every step."""
-        if self.use_sim_time or time.monotonic() - self._served_s > _SERVE_S:
-            self._served_s = time.monotonic()
+        """Answer services and parameter requests. The executor is costly, so it runs only when it has work."""
+        if self.use_sim_time or (time.monotonic() - self._served_s > _SERVE_S and self._asked()):
             self._executor.spin_once(timeout_sec=0)
+
+    def _asked(self) -> bool:
+        self._served_s, services = time.monotonic(), list(self.node.services)
+        wait_set = rclpy_implementation.WaitSet(0, 0, 0, 0, len(services), 0, self.node.context.handle)
+        for service in services:
+            wait_set.add_service(service.handle)
+        wait_set.wait(0)
+        return bool(wait_set.get_ready_entities("service"))
 
     @staticmethod
     def settle() -> None:

@@ -12,7 +12,7 @@ class CommonOptions:
     scenario: str = setting("", "A scenario file, or a shipped scenario's name")
     controller: str = setting("", "The controller; by default actor-critic for a quadrotor, and dqn for a formation")
     output: Literal["auto", "rates", "torque"] = setting(
-        "auto", "What a quadrotor sends; auto is rates, but torque in simulation"
+        "auto", "What a quadrotor sends, rates or torque; by default the parameter's"
     )
     weights: str = setting("", "A quadrotor's attitude weights: fresh, frozen or a file; by default the parameter's")
     namespace: str = setting("", "A namespace for every node and topic, PX4's included")

@@ -1,12 +1,11 @@
 """A scenario's obstacles, and how the quadrotor senses them."""
 
-import re
 from dataclasses import dataclass
 from typing import Literal
 
 from uav_rl_control.settings.airframe import Vector
 from uav_rl_control.settings.environment import ZERO, Environment
-from uav_rl_control.settings.schema import REQUIRED, SettingError, setting
+from uav_rl_control.settings.schema import REQUIRED, SettingError, check_namespace, setting
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,8 +61,7 @@ class Neighbour:
     radius_m: float = setting(0.35, "Its radius, rotors included", 0.05, 20)
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"/|(/?[A-Za-z]\w*)(/[A-Za-z]\w*)*/?", self.namespace, re.ASCII) or "__" in self.namespace:
-            raise SettingError("namespace", f"{self.namespace!r} is not a ROS namespace")
+        check_namespace(self.namespace, may_be_empty=False)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import math
+import re
 import types
 import typing
 from collections.abc import Iterable, Mapping
@@ -133,3 +134,9 @@ def _number(kind: type, value: Any, limits: Mapping[str, Any]) -> float:
     if not limits["low"] <= number <= limits["high"]:
         raise SettingError("", f"{number:.10g} is outside {limits['low']:.10g} to {limits['high']:.10g}")
     return kind(number)
+
+
+def check_namespace(name: str, may_be_empty: bool) -> None:
+    fits = re.fullmatch(r"/?([A-Za-z]\w*(/[A-Za-z]\w*)*/?)?", name, re.ASCII) and "__" not in name
+    if not (fits and (name or may_be_empty)):
+        raise SettingError("namespace", f"{name!r} is not a ROS namespace")

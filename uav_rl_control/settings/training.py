@@ -14,7 +14,7 @@ _MAX_TRANSITIONS, _MAX_DRAWN = 5 * 10**7, 2 * 10**6
 class FormationTraining:
     controller: Literal["dqn", "paper"] = setting("dqn", "dqn or paper: the inputs, actions, episodes and defaults")
     seed: int = setting(0, "Seeds the episodes and the network", 0, MAX_SEED)
-    seeds: int = setting(1, "How many networks to train at once, from that seed upwards", 1, 64)
+    seeds: int = setting(1, "How many networks to train, from that seed upwards", 1, 64)
     episodes: int = setting(200_000, "Episodes of 60 s to learn from", 1, 10**8)
     prefill: int = setting(0, "Episodes flown before those, only to fill the replay", 0, 10**5)
     at_once: int = setting(512, "Episodes flown side by side", 1, 8192)

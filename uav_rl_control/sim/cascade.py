@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from uav_rl_control.geometry.arrays import GRAVITY_M_S2, UP, Array, clip, limit_norm, unit
+from uav_rl_control.geometry.arrays import GRAVITY_M_S2, LEVEL, UP, Array, clip, limit_norm, unit
 from uav_rl_control.geometry.rotations import (
     IDENTITY,
     attitude_error,
@@ -31,7 +31,7 @@ class Cascade:
     @staticmethod
     def velocity(state: State, position_m: Array) -> Array:
         wanted = _POSITION_P * (position_m - state.position_m)
-        return limit_norm(wanted * (1 - UP), 5.0) + UP * clip(wanted, -1.5, 3.0)
+        return limit_norm(wanted * LEVEL, 5.0) + UP * clip(wanted, -1.5, 3.0)
 
     def attitude(
         self, state: State, velocity_m_s: Array, yaw_rad: Array, dt_s: float, feed_m_s2: Array | float = 0.0
@@ -45,7 +45,7 @@ class Cascade:
         slope = (state.velocity_m_s - before) / (dt_s + _SLOPE_FILTER_S)
         self._velocity = before + slope * dt_s
         acceleration = feed_m_s2 + _VELOCITY_P * error + self._velocity_integral - _VELOCITY_D * slope
-        up = unit(limit_norm(acceleration * (1 - UP), GRAVITY_M_S2) + GRAVITY_M_S2 * UP)
+        up = unit(limit_norm(acceleration * LEVEL, GRAVITY_M_S2) + GRAVITY_M_S2 * UP)
         thrust = self._hover_thrust * (1 + acceleration[..., 2] / GRAVITY_M_S2) / up[..., 2]
         return pointing(up, yaw_rad), clip(thrust, _MIN_THRUST, 1.0)
 

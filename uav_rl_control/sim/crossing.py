@@ -9,7 +9,7 @@ import numpy as np
 from uav_rl_control.avoidance.guidance import OBSERVE_S, Guidance
 from uav_rl_control.avoidance.limits import Airspace, Vehicle
 from uav_rl_control.avoidance.obstacles import SENSING_RANGE_M, Obstacles
-from uav_rl_control.geometry.arrays import UP, Array, Mask, norm
+from uav_rl_control.geometry.arrays import LEVEL, UP, Array, Mask, norm
 from uav_rl_control.geometry.rotations import IDENTITY
 from uav_rl_control.px4.estimate import State
 from uav_rl_control.sim.scenes import ABSENT_M, Scenes
@@ -112,7 +112,7 @@ def cross(
             lowest_m = np.where(flying, np.minimum(lowest_m, state.position_m @ UP), lowest_m)
             top_m_s = np.maximum(top_m_s, norm(state.velocity_m_s))
             velocities.append(state.velocity_m_s)
-            jerks += flying * norm((velocities[0] - 2 * velocities[1] + velocities[2]) * (1 - UP)) ** 2 / OBSERVE_S**3
+            jerks += flying * norm((velocities[0] - 2 * velocities[1] + velocities[2]) * LEVEL) ** 2 / OBSERVE_S**3
             guidance.equip(plant.disturbance_m_s2, SENSING_RANGE_M)
             guidance.observe(seen, state.position_m, state.velocity_m_s, _AIRSPACE)
             on_look(state, flying)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from uav_rl_control.geometry.arrays import UP, Array, norm
+from uav_rl_control.geometry.arrays import LEVEL, UP, Array, norm
 from uav_rl_control.geometry.frames import swap_attitude, swap_frd_flu
 from uav_rl_control.geometry.rotations import IDENTITY, to_euler
 from uav_rl_control.px4.constants import Mode
@@ -101,7 +101,7 @@ class OnboardQuadrotor:
         elif commander.mode is Mode.RETURN:
             descending = bool(norm((state.position_m - self._home_m)[:2]) < 1.0)
             high = state.position_m[2] > _RETURN_HEIGHT_M - 1
-            self._target_m = (self._home_m if high or descending else self._target_m) * (1 - UP) + _RETURN_HEIGHT_M * UP
+            self._target_m = (self._home_m if high or descending else self._target_m) * LEVEL + _RETURN_HEIGHT_M * UP
         velocity = self._cascade.velocity(state, self._target_m)
         if commander.mode in (Mode.ALTITUDE, Mode.STABILIZED, Mode.DESCEND):  # level, with the sticks centred
             velocity[:2] = state.velocity_m_s[:2]

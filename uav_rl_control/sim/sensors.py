@@ -6,7 +6,7 @@ from uav_rl_control.avoidance.obstacles import Obstacles
 from uav_rl_control.flight.messages import pack_table
 from uav_rl_control.flight.sensor_messages import Cloud, Scan, Transform
 from uav_rl_control.flight.topics import MOUNTS, VehicleTopics
-from uav_rl_control.geometry.arrays import Array
+from uav_rl_control.geometry.arrays import UP, Array
 from uav_rl_control.geometry.rotations import from_euler, multiply, rotate, to_matrix
 from uav_rl_control.settings.mission import QuadrotorMission
 from uav_rl_control.settings.obstacles import Lidar
@@ -41,7 +41,7 @@ class SimulatedLidar:
         )
         self._level = np.stack([np.cos(self._angles_rad), np.sin(self._angles_rad), 0 * self._angles_rad], axis=-1)
         rise = np.linspace(-np.pi / 4, np.pi / 4, settings.rings)[:, None, None]
-        self._fan = (np.cos(rise) * self._level + np.sin(rise) * [0.0, 0.0, 1.0]).reshape(-1, 3)
+        self._fan = (np.cos(rise) * self._level + np.sin(rise) * UP).reshape(-1, 3)
 
     def _ranges_m(self, beams: Array, obstacles: Obstacles, position_m: Array, attitude: Array) -> Array:
         origin_m = position_m + rotate(attitude, self.mount.offset_m)
@@ -70,7 +70,7 @@ class ObstacleSensors:
         self, mission: QuadrotorMission, topics: VehicleTopics, rng: np.random.Generator, delayed: Delayed
     ) -> None:
         self._scenario, self._topics, self._rng, self._delayed = mission.scenario, topics, rng, delayed
-        self._lidar = lidar = SimulatedLidar(mission.scenario.lidar, topics.body_frame, rng)
+        lidar = SimulatedLidar(mission.scenario.lidar, topics.body_frame, rng)
         self.outputs = [getattr(topics, name) for name in mission.scenario.sensors or ("tracks",)]
         views = {topics.scan: lidar.scan, topics.cloud: lidar.cloud}
         self._views = {topic: view for topic, view in views.items() if topic in self.outputs}

@@ -8,9 +8,9 @@ import numpy as np
 
 from uav_rl_control.attitude.pace import Output
 from uav_rl_control.attitude.tracking import Target, track
-from uav_rl_control.bench.attitude.cases import HEIGHT_M, rms
+from uav_rl_control.bench.attitude.cases import HEIGHT_M
 from uav_rl_control.flight.quadrotor_control import QuadrotorControl
-from uav_rl_control.geometry.arrays import GRAVITY_M_S2, UP, Array, norm
+from uav_rl_control.geometry.arrays import GRAVITY_M_S2, UP, Array, norm, rms
 from uav_rl_control.geometry.rotations import tilt_rad
 from uav_rl_control.settings.airframe import Quadrotor
 from uav_rl_control.settings.scenario import AutopilotLink

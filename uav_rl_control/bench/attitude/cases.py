@@ -12,7 +12,8 @@ from uav_rl_control.attitude.law import AttitudeLaw
 from uav_rl_control.attitude.pace import Output
 from uav_rl_control.attitude.reference import Reference
 from uav_rl_control.attitude.thrust import MAX_THRUST, MIN_THRUST, ThrustCurve
-from uav_rl_control.geometry.arrays import GRAVITY_M_S2, Array, clip, dot, norm
+from uav_rl_control.attitude.tracking import eased
+from uav_rl_control.geometry.arrays import GRAVITY_M_S2, Array, clip, dot, norm, rms
 from uav_rl_control.geometry.rotations import attitude_error, body_up, from_euler
 from uav_rl_control.settings.airframe import Quadrotor, load_airframe
 from uav_rl_control.settings.environment import Wind
@@ -67,10 +68,6 @@ class Px4Cascade(OnBoard):
         return Cascade.rate(attitude, reference.attitude)
 
 
-def rms(samples: Array) -> Array:
-    return np.sqrt(np.mean(samples**2, axis=0))
-
-
 class Outcome(NamedTuple):
     """Each flight's errors, sample by sample."""
 
@@ -97,8 +94,7 @@ class Sines:
 
     def attitude(self, times_s: Array) -> Array:
         time_s = times_s[:, None, None, None]
-        share = clip(time_s / _EASE_IN_S - 0.1, 0.0, 1.0)
-        ease = share**3 * (10 - 15 * share + 6 * share**2)
+        ease = eased(clip(time_s / _EASE_IN_S - 0.1, 0.0, 1.0))
         angles = (ease * self._sizes_rad * np.sin(self._rad_s * time_s + self._phases_rad)).sum(axis=-1)
         return from_euler(angles[..., 0], angles[..., 1], 0.0)
 

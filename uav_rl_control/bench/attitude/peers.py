@@ -9,9 +9,9 @@ import numpy as np
 
 from uav_rl_control.attitude.tracking import figure_eight
 from uav_rl_control.bench.attitude.airframes import torque_scale
-from uav_rl_control.bench.attitude.cases import rms
+from uav_rl_control.bench.attitude.eight import lapping
 from uav_rl_control.flight.quadrotor_control import QuadrotorControl
-from uav_rl_control.geometry.arrays import GRAVITY_M_S2, Array, norm
+from uav_rl_control.geometry.arrays import GRAVITY_M_S2, Array, norm, rms
 from uav_rl_control.geometry.rotations import IDENTITY, to_matrix
 from uav_rl_control.px4.estimate import State
 from uav_rl_control.settings.airframe import Quadrotor
@@ -81,14 +81,13 @@ def _airframe(delay_s: float) -> Quadrotor:
 
 
 def ours(delay_s: float) -> Controller:
-    airframe, yes = _airframe(delay_s), np.array(True)
+    airframe = _airframe(delay_s)
     body = describe(airframe)
     control = QuadrotorControl(airframe, "torque", State(_CENTRE_M, np.zeros(3), IDENTITY, np.zeros(3)), True)
+    steer = lapping(control, EIGHT, _CENTRE_M, STEP_S)
 
     def step(time_s: float, seen: dict[str, Array]) -> Array:
-        state = State(seen["x"], seen["v"], np.roll(seen["q"], 1), seen["w"])
-        _, acceleration, change = control.follow(EIGHT, _CENTRE_M, time_s, state, math.inf)
-        thrust, torque = control.advance(state, acceleration, STEP_S, yes, yes, change)
+        thrust, torque = steer(time_s, State(seen["x"], seen["v"], np.roll(seen["q"], 1), seen["w"]))
         return _FULL_SPEED_RAD_S * np.array(allocate(body, float(thrust), tuple(torque)))[_FROM_PX4]
 
     return step

@@ -11,7 +11,7 @@ from uav_rl_control.attitude.pace import Output
 from uav_rl_control.bench.attitude import airframes, eight, margins, peers
 from uav_rl_control.bench.attitude.cases import CASES, ON_BOARD, X500, Conditions, Px4Cascade, fly
 from uav_rl_control.bench.attitude.tuning import ABLATIONS, TUNED, VARIANTS, tune_all
-from uav_rl_control.bench.table import BenchSettings, Row, run_parts
+from uav_rl_control.bench.table import BenchSettings, Row, run_parts, span
 from uav_rl_control.geometry.arrays import Array
 
 OURS = "actor-critic"
@@ -34,15 +34,9 @@ def _gains(retrain: bool) -> Tuning:
     return tune_all() if retrain else tuned_gains()
 
 
-def _spread(values: Array) -> str:
-    return f"{values.min():.3g} to {values.max():.3g}"
-
-
 def _ratio(case: str, measure: str, worse: Array, better: Array, least: float | None = None) -> Row:
-    value = float(worse.mean() / better.mean())
-    return Row(
-        case, measure, value, _spread(worse / better), *(() if least is None else (f">= {least:.3g}", value >= least))
-    )
+    row = Row(case, measure, float(worse.mean() / better.mean()), span(worse / better))
+    return row if least is None else row.against(">=", least)
 
 
 @cache
@@ -72,20 +66,20 @@ def errors(settings: BenchSettings) -> Iterator[Row]:
         for output, name in flown:
             values = _errors(settings, output, name)[case]
             label = name if name.startswith("px4") else f"{name}, {output}"
-            yield Row(case, f"tilt RMSE, deg: {label}", float(values.mean()), _spread(values))
+            yield Row(case, f"tilt RMSE, deg: {label}", float(values.mean()), span(values))
 
 
 def against_px4(settings: BenchSettings) -> Iterator[Row]:
     px4, led = _errors(settings, "rates", "px4"), _errors(settings, "rates", "px4, led")
     flights = (_count(settings), _seed(settings))
-    px4_cm = eight.rmse_cm("px4", True, *flights)
-    yield Row("figure eight", "position RMSE, cm: px4", float(px4_cm.mean()), _spread(px4_cm))
+    px4_cm = eight.rmse_cm("px4", "rates", *flights)
+    yield Row("figure eight", "position RMSE, cm: px4", float(px4_cm.mean()), span(px4_cm))
     for output in _OUTPUTS:
-        ours, ours_cm = _errors(settings, output, OURS), eight.rmse_cm(OURS, output == "rates", *flights)
+        ours, ours_cm = _errors(settings, output, OURS), eight.rmse_cm(OURS, output, *flights)
         for case, least in _AGAINST_PX4.items():
             yield _ratio(case, f"px4 over ours, {output}", px4[case], ours[case], least)
         yield _ratio("track", f"px4 with a led setpoint over ours, {output}", led["track"], ours["track"], 5.0)
-        yield Row("figure eight", f"position RMSE, cm: {OURS}, {output}", float(ours_cm.mean()), _spread(ours_cm))
+        yield Row("figure eight", f"position RMSE, cm: {OURS}, {output}", float(ours_cm.mean()), span(ours_cm))
         yield _ratio("figure eight", f"px4 over ours, {output}", px4_cm, ours_cm, 3.0)
 
 
@@ -109,7 +103,7 @@ def ablations(settings: BenchSettings) -> Iterator[Row]:
             critic += rows * (name == "no critic")
             yield from rows
     most = max(critic, key=lambda row: row.value)
-    yield most._replace(measure=f"the critic's best case: {most.measure}", target=">= 1.25", met=most.value >= 1.25)
+    yield most._replace(measure=f"the critic's best case: {most.measure}").against(">=", 1.25)
 
 
 def on_rotorpy(settings: BenchSettings) -> Iterator[Row]:
@@ -120,12 +114,9 @@ def on_rotorpy(settings: BenchSettings) -> Iterator[Row]:
     flown = Parallel()(delayed(peers.rmse_cm)(name, peers.COLUMNS[column]) for column, name in runs)
     results = dict(zip(runs, flown, strict=True))
     for (column, name), value in results.items():
-        target: tuple[str, bool] | tuple[()] = ()
-        if name == OURS:
-            best = min(results[column, peer] for peer in peers.CONTROLLERS if not peer.startswith(OURS))
-            limit = results[column, "RAPTOR"] if column == "delay" else best / 2
-            target = f"< {limit:.3g}", value < limit
-        yield Row(f"RotorPy, {column}", f"position RMSE, cm: {name}", value, "", *target)
+        row = Row(f"RotorPy, {column}", f"position RMSE, cm: {name}", value)
+        best = min(results[column, peer] for peer in peers.CONTROLLERS if not peer.startswith(OURS))
+        yield row.against("<", results[column, "RAPTOR"] if column == "delay" else best / 2) if name == OURS else row
 
 
 def random_airframes(settings: BenchSettings) -> Iterator[Row]:
@@ -137,10 +128,7 @@ def random_airframes(settings: BenchSettings) -> Iterator[Row]:
             ("largest tilt, deg", tilts, airframes.FLIP_DEG),
             ("body rate once still, deg/s rms", ringings, airframes.RINGING_DEG_S),
         ):
-            worst = float(values.max())
-            yield Row(
-                f"{len(values)} airframes, {output}", measure, worst, _spread(values), f"< {limit:g}", worst < limit
-            )
+            yield Row(f"{len(values)} airframes, {output}", measure, values.max(), span(values)).against("<", limit)
 
 
 def stability_margins(settings: BenchSettings) -> Iterator[Row]:

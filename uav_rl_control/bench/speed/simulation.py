@@ -10,6 +10,7 @@ import numpy as np
 from uav_rl_control.attitude.tracking import figure_eight
 from uav_rl_control.bench.attitude import peers
 from uav_rl_control.bench.attitude.cases import HEIGHT_M, X500
+from uav_rl_control.bench.attitude.eight import lapping
 from uav_rl_control.flight.quadrotor_control import QuadrotorControl
 from uav_rl_control.geometry.arrays import UP
 from uav_rl_control.settings.mission import load_mission
@@ -28,16 +29,10 @@ def _rate(step: Callable[[float], object], count: int, steps: int) -> float:
 
 
 def on_the_rig(count: int, steps: int, seed: int) -> float:
-    rng, flying = np.random.default_rng(seed), np.ones(count, dtype=bool)
+    rng = np.random.default_rng(seed)
     rig = Rig(X500, "torque", HEIGHT_M * UP + rng.uniform(-0.5, 0.5, (count, 3)), rng)
-    control = QuadrotorControl(X500, "torque", rig.measure(), True)
-
-    def step(time_s: float) -> None:
-        state = rig.measure()
-        _, acceleration, change = control.follow(peers.EIGHT, HEIGHT_M * UP, time_s, state, np.inf)
-        rig.advance(*control.advance(state, acceleration, rig.dt_s, flying, flying, change))
-
-    return _rate(step, count, steps)
+    steer = lapping(QuadrotorControl(X500, "torque", rig.measure(), True), peers.EIGHT, HEIGHT_M * UP, rig.dt_s)
+    return _rate(lambda time_s: rig.advance(*steer(time_s, rig.measure())), count, steps)
 
 
 def whole_flight(seconds: float, seed: int) -> float:
