@@ -113,16 +113,16 @@ def test_the_papers_schedule():
 def test_it_learns(device):
     settings = FormationTraining(episodes=3000, at_once=128, width=48, batch=128, updates=4)
     training = Training(settings, PLANE, BAND, device)
-    untrained, (trained,) = training.model(0, scored=False), supervise.train(training)
+    untrained, (trained,) = training.model(0, scored=False), supervise.train([training])
     before = score_on_paper(QNetwork(untrained, "dqn", PLANE, BAND).decide, PLANE, BAND, "join", [1], 100)
     assert before["in_band"] < 0.3 < 0.7 < trained.about["scores"]["join"]["in_band"]
 
 
 @pytest.mark.parametrize("device", DEVICES)
-def test_an_interrupted_run_resumes_exactly(tmp_path, monkeypatch, capsys, device):
+def test_an_interrupted_run_resumes_exactly_whatever_the_workers(tmp_path, monkeypatch, capsys, device):
     def train(name, *more):
         return main(
-            ["train", "formation", *TINY, "--seeds", "2", "--device", device, "--out", str(tmp_path / name), *more]
+            ["train", "formation", *TINY, "--seeds", "3", "--device", device, "--out", str(tmp_path / name), *more]
         )
 
     def interrupt(self):
@@ -130,7 +130,7 @@ def test_an_interrupted_run_resumes_exactly(tmp_path, monkeypatch, capsys, devic
             raise KeyboardInterrupt
         advance(self)
 
-    advance, curves = Training.advance, ("--logdir", str(tmp_path / "curves"))
+    advance, curves = Training.advance, ("--logdir", str(tmp_path / "curves"), "--workers", "1")
     monkeypatch.setattr(supervise, "CHECKPOINT_S", 0.0)
     monkeypatch.setattr(supervise, "_SAVING_SHARE", np.inf)
     with monkeypatch.context() as patch:
@@ -139,7 +139,7 @@ def test_an_interrupted_run_resumes_exactly(tmp_path, monkeypatch, capsys, devic
     assert train("cut.npz") == train("cut.npz", "--resume", "--discount", "0.5") == 2
     said = capsys.readouterr().err
     assert "go on with --resume" in said and "discount: was 0.95" in said
-    assert train("cut.npz", "--resume", *curves) == train("whole.npz") == 0
+    assert train("cut.npz", "--resume", *curves) == train("whole.npz", "--workers", "2") == 0
     cut, whole, other = (load_model(str(tmp_path / f"{name}.npz")) for name in ("cut_1", "whole_1", "whole_0"))
     assert cut.about == whole.about and all(np.array_equal(cut.arrays[key], whole.arrays[key]) for key in cut.arrays)
     assert not np.allclose(whole.arrays["weight_0"], other.arrays["weight_0"], atol=0.01)

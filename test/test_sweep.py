@@ -1,7 +1,9 @@
 import csv
+import shlex
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from uav_rl_control.bench.sweep import flights
@@ -47,11 +49,18 @@ def test_it_finds_the_limit_resumes_and_gives_the_same_on_a_cluster(sweep, tmp_p
         local = dict(host="127.0.0.1", dashboard_address=None, worker_dashboard_address=None)
         local["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
         with LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster:
-            assert main([*sys.argv[1:], "--cluster", cluster.scheduler_address]) == 0
-            assert all(cluster.get_client().run(lambda: "uav_rl_control.sim.lockstep" in sys.modules).values())
+            assert main([*sys.argv[2:], "--cluster", cluster.scheduler_address]) == 0
+            assert main([*sys.argv[1].split("|"), "--cluster", cluster.scheduler_address]) == 0
+            for module in ("uav_rl_control.sim.lockstep", "uav_rl_control.training.dqn"):
+                assert all(cluster.get_client().run(lambda: module in sys.modules).values())
     """
     command = ["sweep", str(tmp_path / "scenario.yaml"), "--out", str(tmp_path / "cluster"), *PAYLOADS]
-    subprocess.run([sys.executable, "-c", script, *command], check=True, timeout=200)
+    training = shlex.split("train formation --seeds 4 --episodes 64 --at-once 16 --replay 1000 --device cpu --out")
+    there = "|".join([*training, str(tmp_path / "there.npz")])
+    subprocess.run([sys.executable, "-c", script, there, *command], check=True, timeout=200)
+    assert main([*training, str(tmp_path / "here.npz"), "--workers", "1"]) == 0
+    here, there = (np.load(tmp_path / f"{name}_3.npz")["weight_2"] for name in ("here", "there"))
+    assert np.array_equal(here, there)
     assert (tmp_path / "cluster/sweep.csv").read_bytes() == table
 
 

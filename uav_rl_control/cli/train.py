@@ -7,14 +7,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from uav_rl_control.cli.options import Commands, add_output, add_settings, need, settings_from
-from uav_rl_control.cli.workers import progress_bar
+from uav_rl_control.cli.workers import add_workers, progress_bar, workers
 from uav_rl_control.settings.files import blaming
 from uav_rl_control.settings.output import claim, reserve
-from uav_rl_control.settings.schema import InputError, parse
+from uav_rl_control.settings.schema import InputError, parse, setting
 from uav_rl_control.settings.training import DEFAULTS, FormationTraining
 
 if TYPE_CHECKING:
     from uav_rl_control.settings.model_file import Model
+
+
+@dataclasses.dataclass(frozen=True)
+class Batching:
+    together: int | None = setting(None, "Seeds in each worker's batch; by default 1, but all on CUDA", 1, 64)
 
 
 def add_commands(commands: Commands) -> None:
@@ -32,7 +37,7 @@ def add_commands(commands: Commands) -> None:
     formation.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto", help="auto is CUDA if found")
     formation.add_argument("--resume", action="store_true", help="go on from OUT.checkpoint, exactly")
     formation.add_argument("--logdir", type=Path, help="write TensorBoard's curves into this folder")
-    add_settings(formation, FormationTraining)
+    add_workers(add_settings(add_settings(formation, FormationTraining), Batching))
 
     parser = commands.add("figures", "draw the formation paper's Figures 6 to 10", figures)
     add_output(parser, "the folder for figures.html")
@@ -78,14 +83,16 @@ def train_formation(arguments: Namespace) -> int:
     reserve(paths, arguments.overwrite)
     need("training the Q-network", "torch", *["tensorboard"] * bool(arguments.logdir))
     from uav_rl_control.training.checkpoint import resume
-    from uav_rl_control.training.dqn import Training
+    from uav_rl_control.training.dqn import trainings
     from uav_rl_control.training.supervise import find_device, train
 
-    training = Training(settings, mission.airframe, mission.scenario.band_m, find_device(arguments.device))
+    device = find_device(arguments.device)
+    together = settings_from(Batching, arguments).together or (1 if device == "cpu" else settings.seeds)
+    batches = trainings(settings, mission.airframe, mission.scenario.band_m, device, together)
     if arguments.resume:
-        resume(training, checkpoint)
-    with progress_bar() as progress:
-        models = train(training, progress, checkpoint, arguments.logdir and claim(arguments.logdir, ()))
+        resume(batches, checkpoint)
+    with workers(arguments), progress_bar() as progress:
+        models = train(batches, progress, checkpoint, arguments.logdir and claim(arguments.logdir, ()))
     for model, path in zip(models, paths, strict=True):
         _write(model, path)
     checkpoint.unlink(missing_ok=True)

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import torch
@@ -22,6 +22,8 @@ _SCORED_EPISODES = 500
 _AIRSPEED_TOLERANCE = 0.1
 _NEIGHBOURS = (-2, -1, -1, 1, 1, 2)
 _DECIMALS = 5  # a bag holds the weights as text
+
+State = dict[str, Array]
 
 
 def _between(first: float, last: float, share: float) -> float:
@@ -44,9 +46,7 @@ class Training:
     """
 
     def __init__(self, settings: FormationTraining, plane: Plane, band_m: Band, device: str = "cpu") -> None:
-        torch.set_num_threads(1)  # a network this small is all overhead
-        torch.set_flush_denormal(True)  # Adam's averages for an idle neuron decay into numbers that are slow
-        self.settings, self.plane, self.band_m = settings, plane, band_m
+        self.settings, self.plane, self.band_m, self.device = settings, plane, band_m, device
         self.scheme = scheme = SCHEMES[settings.controller](plane, band_m)
         self.seeds = range(settings.seed, settings.seed + settings.seeds)
         self._prefill_rounds = math.ceil(settings.prefill / settings.at_once)
@@ -66,6 +66,23 @@ class Training:
 
     def _rngs(self, number: int) -> list[np.random.Generator]:
         return [np.random.default_rng([seed, TRAINING, number]) for seed in self.seeds]
+
+    @property
+    def state(self) -> State:
+        """With the settings, all that it takes to go on exactly."""
+        arrays = {name: tensor.cpu().numpy() for name, tensor in self.learner.tensors.items()}
+        counts = self.round, self.since_copy, self.learner.added
+        return arrays | {"counts": np.array(counts), "curve": np.array(self.curve)}
+
+    def __setstate__(self, state: State) -> None:
+        for name, tensor in self.learner.tensors.items():
+            tensor.copy_(torch.from_numpy(np.require(state[name], requirements="W")))
+        self.round, self.since_copy, self.learner.added = state["counts"].tolist()
+        self.curve = state["curve"].tolist()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """The learner's tensors are views of one another, which a worker must make anew."""
+        return Training, (self.settings, self.plane, self.band_m, self.device), self.state
 
     @property
     def share(self) -> float:
@@ -102,6 +119,9 @@ class Training:
         return inputs.reshape(len(self.seeds), -1, self.scheme.inputs)
 
     def advance(self) -> None:
+        # Here, since both hold for one thread only, and a worker may not run this in the thread that built it.
+        torch.set_num_threads(1)  # a network this small is all overhead
+        torch.set_flush_denormal(True)  # Adam's averages for an idle neuron decay into numbers that are slow
         settings, learner, scheme, rngs = self.settings, self.learner, self.scheme, self._rngs(1 + self.round)
         shape = settings.followers, settings.at_once
         batches = [training_episodes(settings.controller, self.plane, self.band_m, rng, *shape) for rng in rngs]
@@ -154,3 +174,14 @@ class Training:
                 for start in ("hold", "join", "wide")
             }
         return model
+
+
+def trainings(
+    settings: FormationTraining, plane: Plane, band_m: Band, device: str = "cpu", together: int = 1
+) -> list[Training]:
+    """Rounding depends on a batch's size, so the seeds are divided by this number, and never by that of the workers."""
+    end = settings.seed + settings.seeds
+    return [
+        Training(replace(settings, seed=first, seeds=min(together, end - first)), plane, band_m, device)
+        for first in range(settings.seed, end, together)
+    ]
