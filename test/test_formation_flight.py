@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 import yaml
 
-from uav_rl_control.bench.formation_pilots import least_separation_m
 from uav_rl_control.bench.trial import Trial
 from uav_rl_control.flight import radio
 from uav_rl_control.flight.messages import pack_table
@@ -53,7 +52,7 @@ def test_the_shape_changes_in_flight_and_a_follower_leaves_and_rejoins(mission):
     assert flight.pilot.table[0] == pytest.approx(kept, abs=1) and np.isnan(flight.pilot.table[1, :2]).all()
     assert flight.request("rejoin", 2) is None and flight.request("line") is None
     assert np.abs(offsets(flight.wait(50))) == pytest.approx(np.array([[0, 50]] * 2), abs=4)
-    assert offsets(flight)[:, 1].prod() < 0 and least_separation_m(flight) > 10
+    assert offsets(flight)[:, 1].prod() < 0 and flight.least_separation_m > 10
     assert "not possible" in flight.request("rejoin", 2) and "unknown request" in flight.request("line", 2)
 
 
@@ -113,6 +112,18 @@ def test_messages_are_aged_by_gps_time_whatever_the_clocks_say_or_else_by_arriva
     follower.clock.time_s, flight.px4.has_gps_time = 3 * 3600.0, gps
     assert (flight.wait(30).pilot.table[0, :2] - offsets(flight)[0])[0] == pytest.approx(behind_m, abs=3.5)
     assert 0 <= follower.clock.time_s - follower.radio.neighbours[0].sent_s - age_s < 0.2
+
+
+@pytest.mark.parametrize("error_deg", [174, -80])
+def test_followers_hold_the_band_with_a_heading_that_is_far_out(mission, error_deg):
+    turns = {"roll_deg": [[0, 15], [25, -15]]}
+    flight = Trial(mission("formation", start="hold", leader=turns, wind={"mean_m_s": [3, 4, 0]})).wait(15)
+    for standin in flight.simulator.standins[1:]:
+        standin.estimator.reset(np.zeros(3), math.radians(error_deg))
+        standin.estimator._next_reset_s = math.inf
+    flight.forget()
+    path = np.array(flight.wait(30).path)[..., :2]
+    assert norm(path[:, 1:] - path[:, :1]) == pytest.approx(50, abs=10)
 
 
 def test_a_follower_reads_nothing_of_another_aircraft_but_the_radio(mission):

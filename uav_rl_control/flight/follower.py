@@ -152,7 +152,7 @@ class FollowerPilot(PlanePilot):
             slewed_m_s(self._setpoint_m_s, self.airspeed_command_m_s, min(since_s, 2 * DECISION_S))
         )
         known = (
-            cmath.rect(max(self.airspeed_m_s, 1.0), self.yaw_rad),
+            cmath.rect(max(self.airspeed_m_s, 1.0), self.heading_rad),
             MAX_ROLL_RAD,
             response_s(self.plane.airspeed_lag_s, self._slewed),
             self._slewed * (self._setpoint_m_s - self.airspeed_m_s),

@@ -8,6 +8,7 @@ import numpy as np
 
 from uav_rl_control.flight import radio
 from uav_rl_control.flight.briefing import Briefing
+from uav_rl_control.flight.compass import Compass
 from uav_rl_control.flight.energy import EnergyHold, climb_rate_m_s
 from uav_rl_control.flight.envelope import Reading
 from uav_rl_control.flight.limits import AT_HEIGHT_M, limits_m
@@ -51,7 +52,8 @@ class PlanePilot(Pilot):
         self.radio = radio.Radio(self.number, self.scenario.followers, self.settings.origin)
         self.roll_command_rad, self.airspeed_command_m_s = 0.0, self.scenario.leader.airspeed_m_s
         self.height_command_m = self.scenario.height_m + self.number * self.scenario.layer_m
-        self.roll_rad = self.yaw_rad = self.airspeed_m_s = 0.0
+        self.roll_rad = self._yaw_rad = self.heading_rad = self.airspeed_m_s = 0.0
+        self._compass = Compass()
         self.fence_m, self.top_m = limits_m(briefing)
         self.decision, self.table = 0, np.zeros((0, 3))
         self.in_position = False
@@ -157,8 +159,11 @@ class PlanePilot(Pilot):
         if now_s - self._controlled_s < _CONTROL_S:
             return
         dt_s, self._controlled_s = min(now_s - self._controlled_s, 0.2), now_s
-        self.roll_rad, _, self.yaw_rad = map(float, to_euler(state.attitude))
+        self.roll_rad, _, self._yaw_rad = map(float, to_euler(state.attitude))
         self._sense_airspeed(dt_s)
+        self.heading_rad, velocity = self._yaw_rad, complex(*state.velocity_m_s[:2])
+        if self.autopilot.airborne:
+            self.heading_rad = self._compass.heading_rad(self._yaw_rad, velocity, self.airspeed_m_s, dt_s)
         decision = self.decision
         if self.phase is Phase.TAKEOFF:
             self._take_off(state)
@@ -232,7 +237,7 @@ class PlanePilot(Pilot):
         else:
             wanted, measured = (climb, self.airspeed_command_m_s), (float(state.velocity_m_s[2]), self.airspeed_m_s)
             roll, pitch, throttle = self._energy.advance(self.roll_command_rad, wanted, measured, dt_s)
-            self.autopilot.send(plane_attitude(roll, pitch, math.pi / 2 - self.yaw_rad, throttle))
+            self.autopilot.send(plane_attitude(roll, pitch, math.pi / 2 - self._yaw_rad, throttle))
 
     def _stage(self) -> int:
         if not self.autopilot.armed:
@@ -248,7 +253,7 @@ class PlanePilot(Pilot):
             *(self.number, self._stage(), 0.0, self.decision, self.autopilot.gps_time_s),
             *to_geodetic(self.settings.origin, state.position_m),
             *state.velocity_m_s.tolist(),
-            *(self.yaw_rad, self.airspeed_m_s, self.roll_rad, self.roll_command_rad if shared else math.nan),
+            *(self.heading_rad, self.airspeed_m_s, self.roll_rad, self.roll_command_rad if shared else math.nan),
             *self._errors_m(),
         ]
         return radio.Broadcast(*numbers)

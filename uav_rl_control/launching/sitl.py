@@ -111,6 +111,9 @@ class Sitl:
         }
         if isinstance(self.mission.airframe, Quadrotor):
             parameters["MPC_THR_HOVER"] = self.mission.airframe.hover_thrust  # or PX4 drops the vehicle on taking over
+        else:
+            # In a long turn Gazebo's magnetometer disagrees with PX4's field, and the heading is reset by up to 180°.
+            parameters["EKF2_MAG_TYPE"] = 6  # use it only to start
         if not self.gz:
             latitude, longitude, altitude = to_geodetic(WORLD_ORIGIN, parking_m(self.mission)[0])
             parameters |= {"SIH_LOC_LAT0": latitude, "SIH_LOC_LON0": longitude, "SIH_LOC_H0": altitude}
