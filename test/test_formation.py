@@ -103,6 +103,13 @@ def test_layers_widen_around_the_aircraft_that_is_unsure_until_the_room_ends():
     assert layers_m(np.array([0.5, 0.5, 4, 0.5]), 15, room_m=51) == pytest.approx([15, 33, 51])
 
 
+def filtered(leader, neighbour):
+    own = Own(track(0), np.array([15 + 0j]), np.array([0.52]), np.array([2.0]), np.zeros(1))
+    others = Track(*map(np.array, zip(leader, neighbour, strict=True)))
+    command, overridden = keep_apart(Command(np.zeros(1), np.full(1, 15.0)), own, others, np.zeros(1), PLANE)
+    return np.sign(command.roll_rad[0]), overridden[0]
+
+
 @pytest.mark.parametrize(
     ("other", "turns"),
     [
@@ -117,10 +124,11 @@ def test_layers_widen_around_the_aircraft_that_is_unsure_until_the_room_ends():
     ids=["head-on", "mirrored", "two layers up", "unsure of its height", "abreast", "unsure abreast", "stale abreast"],
 )
 def test_the_filter_turns_away_only_from_a_threat(other, turns):
-    own = Own(track(0), np.array([15 + 0j]), np.array([0.52]), np.array([2.0]), np.zeros(1))
-    others = Track(*(each[None] for each in other))
-    command, overridden = keep_apart(Command(np.zeros(1), np.full(1, 15.0)), own, others, np.zeros(1), PLANE)
-    assert (np.sign(command.roll_rad[0]), overridden[0]) == ({"right": 1, "left": -1, "": 0}[turns], bool(turns))
+    assert filtered(track(500j), other) == ({"right": 1, "left": -1, "": 0}[turns], bool(turns))
+
+
+def test_the_leader_gives_no_way_and_so_is_given_more_room():
+    assert filtered(track(24j), track(500j)) == (1, True) and filtered(track(26j), track(500j)) == (0, False)
 
 
 def test_with_no_layers_it_is_the_filter_that_keeps_eight_apart():

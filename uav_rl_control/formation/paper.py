@@ -21,7 +21,7 @@ class PaperScheme:
 
     def __init__(self, plane: Plane, band_m: tuple[float, float]) -> None:
         self._airspeed_m_s, self._band_m = plane.trim_airspeed_m_s, band_m
-        self._scales = np.array([1.0, *[ROLL_LIMIT_RAD] * 3, *[sum(band_m) / 2] * 2])
+        self._scales = np.array([0.5, *[ROLL_LIMIT_RAD] * 3, *[sum(band_m) / 4] * 2])
 
     def observe(self, seen: Situation) -> Array:
         return np.stack(np.broadcast_arrays(*seen.state[:6]), axis=-1) / self._scales

@@ -15,10 +15,11 @@ FORGOTTEN_S = 10.0  # after this, a silent aircraft could be anywhere on its lay
 _STEP_S, _ROLLING_S, _HELD_S = 0.5, 0.5, 1.5
 _TIMES_S = _STEP_S * np.arange(1, 7)
 _BUFFER_M, _SAME_LAYER_BUFFER_M = 7.0, 3.0
+_LEADER_BUFFER_M = 8.0  # on its layer. It gives no way, and may turn towards a follower at any moment
 _CLOSING_PER_S = 0.12  # the room beyond the margin may shrink by this share of itself
 _UNSEEN_M_S2, _UNSEEN_M = 2.0, 25.0  # how a neighbour may have strayed since it was heard, and the most allowed for
 _UNREPORTED_M = 5.0  # barometers drift apart unnoticed, so no height is trusted to better than this
-_URGENCY_S, _INSIDE_COST = 3.0, 6.0
+_URGENCY_S, _INSIDE_COST = 3.0, 20.0
 _ROLL_COST_PER_RAD2, _SPEED_COST_PER_M2_S2 = 30.0, 0.1
 _ESCAPES = np.array(
     [(roll, speed) for roll in np.radians([0, 6, -6, 14, -14, 28, -28, 60, -60]) for speed in (0, -8, 8)]
@@ -72,7 +73,8 @@ def keep_apart(wanted: Command, own: Own, others: Track, common_rad: Array, plan
     threats = apart[:, None] + _path_m(air, (other.roll_rad, settled, settled))
     doubt = SIGMAS * (other.error_m + own.track.error_m[who]) + np.minimum(_UNSEEN_M_S2 * other.age_s**2 / 2, _UNSEEN_M)
     same_layer = np.abs(other.height_m - own.track.height_m[who]) < MIN_SEPARATION_M / 2
-    least = (MIN_SEPARATION_M + _BUFFER_M + _SAME_LAYER_BUFFER_M * same_layer + doubt)[:, None]
+    buffer_m = _BUFFER_M + same_layer * np.where(neighbour == 0, _LEADER_BUFFER_M, _SAME_LAYER_BUFFER_M)
+    least = (MIN_SEPARATION_M + buffer_m + doubt)[:, None]
     allowed = least + np.maximum(np.abs(apart)[:, None] - least, 0.0) * np.exp(-_CLOSING_PER_S * _TIMES_S)
     least, allowed = (share[neighbour, who, None] * each for each in (least, allowed))
 
