@@ -10,7 +10,7 @@ from uav_rl_control.analysis.record import read_bag, read_flight, read_merged
 from uav_rl_control.cli.main import main
 from uav_rl_control.flight.envelope import STEP_NAMES, Fallback
 from uav_rl_control.flight.messages import TEXT, VECTOR, pack_stamped
-from uav_rl_control.flight.status import Phase, Status
+from uav_rl_control.flight.status import ARRIVED, Phase, Status
 from uav_rl_control.geometry.geodesy import EARTH_RADIUS_M
 from uav_rl_control.geometry.rotations import from_euler
 from uav_rl_control.settings.mission import load_mission
@@ -216,3 +216,15 @@ def test_a_logs_text_stays_text_in_csv_and_names_no_file(tmp_path):
     assert {"../../@b", "'+1,2\n\"3", "'+1;2 3"} <= {each["signal"] for each in listed}
     assert {tmp_path / "out" / each["file"] for each in listed} == set((tmp_path / "out/signals").iterdir())
     assert len({each["file"] for each in listed}) == len(listed)
+
+
+@pytest.mark.parametrize(("error_m", "passed"), [(0.9, True), (2.0, False)])
+def test_a_goal_reached_only_by_a_poor_estimate_is_a_warning_within_reason(tmp_path, error_m, passed):
+    simulate(load_mission("hover", goal_m=[3, 0, 3], duration_s=6), tmp_path / "bag")
+    record = read_flight(tmp_path / "bag")
+    record.vehicles[0].signals["truth/position"].values[:, 1] += error_m
+    assert summarise(record)["problems"] == ["it did not reach the goal"]
+    record.vehicles[0].statuses.append((6.0, ARRIVED))
+    summary = summarise(record)
+    assert (summary["passed"], summary["reached_goal"]) == (passed, False)
+    assert summary["goal_missed_by_m"] == pytest.approx(error_m, abs=0.1)

@@ -9,6 +9,7 @@ from uav_rl_control.analysis.record import read_bag
 from uav_rl_control.analysis.replaying import replay_log
 from uav_rl_control.cli.main import main
 from uav_rl_control.geometry.rotations import from_euler
+from uav_rl_control.px4.constants import Mode
 from uav_rl_control.px4.layouts import layouts
 from uav_rl_control.settings.mission import load_mission
 from uav_rl_control.sim.simulate import simulate
@@ -78,3 +79,14 @@ def test_a_log_with_no_commands_teaches_nothing_and_says_so(tmp_path, capsys):
 def test_what_cannot_be_replayed_is_refused(tmp_path, capsys, kind, options, cause):
     assert main(["replay", str(write_ulog(tmp_path / "a.ulg", flight(1, kind=kind))), *options]) == 2
     assert cause in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("mode", "learned"), [(Mode.POSITION, True), (Mode.OFFBOARD, False)])
+def test_a_ulogs_samples_of_offboard_torque_teach_no_effectiveness(tmp_path, mode, learned):
+    messages, time_s = flight(4), np.arange(200) / 50
+    messages["VehicleStatus"][1].update(nav_state=mode)
+    messages["VehicleAngularVelocity"] = time_s, {"xyz": np.outer(np.sin(8 * time_s), [1, 0, 0])}
+    messages["VehicleTorqueSetpoint"] = time_s, {"xyz": np.outer(np.cos(8 * time_s), [0.02, 0, 0])}
+    replayed = replay_log(write_ulog(tmp_path / "a.ulg", messages)).replayed
+    assert (np.nanmax(replayed.vehicles[0].signals["learning/effectiveness"].values) > 1) == learned
+    assert any("effectiveness was not learned" in note for note in replayed.notes) != learned

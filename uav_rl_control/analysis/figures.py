@@ -8,12 +8,12 @@ import numpy as np
 from uav_rl_control.analysis.model import FlightRecord, Series, Vehicle, within
 from uav_rl_control.analysis.stages import fallback_spans, loitering_spans, mission_window
 from uav_rl_control.formation.state import outside_band_m
-from uav_rl_control.geometry.arrays import Array, Mask, norm
+from uav_rl_control.geometry.arrays import Array, Mask, norm, rms
 from uav_rl_control.geometry.rotations import tilt_rad
 
 Figures = dict[str, Any]
 Chooser = Callable[[Array], Mask]  # of times
-GOAL_RADIUS_M, _WAYPOINT_RADIUS_M = 0.5, 1.5  # the pilot turns early, and by its estimate
+GOAL_RADIUS_M, WAYPOINT_RADIUS_M = 0.5, 1.5  # the pilot turns early, and by its estimate
 _SETTLED_S = 30.0
 _FOLLOWING = "formation/error_override_age"
 
@@ -24,6 +24,7 @@ FIGURES: dict[str, tuple[str, str, Any]] = {
     "max_tilt_deg": ("Largest tilt", "{:.1f}°", np.max),
     "time_to_goal_s": ("Time to the goal", "{:.1f} s", np.max),
     "path_length_m": ("Path to the goal", "{:.1f} m", np.max),
+    "goal_missed_by_m": ("Goal missed by", "{:.2f} m", np.max),
     "least_clearance_m": ("Least clearance", "{:.2f} m", np.min),
     "estimated_least_clearance_m": ("Least sensed clearance", "{:.2f} m", np.min),
     "position_rmse_m": ("Position error, rms", "{:.3f} m", np.max),
@@ -51,10 +52,6 @@ def figure(values: Array, reduce: Any) -> float | None:
     return round(float(reduce(values)), 4) if len(values) else None
 
 
-def _rms(values: Array) -> float:
-    return float(np.sqrt(np.mean(np.square(values))))
-
-
 def _tracking(record: FlightRecord, vehicle: Vehicle, chosen: Chooser) -> Figures:
     """How well it was flown at the chosen times."""
 
@@ -67,19 +64,19 @@ def _tracking(record: FlightRecord, vehicle: Vehicle, chosen: Chooser) -> Figure
     if vehicle.kind != "plane" and (errors := rows("control/attitude_error")):
         tilt_deg = np.degrees(2 * np.arcsin(np.minimum(0.5 * norm(errors.values[:, :2]), 1.0)))
         found |= {
-            "estimated_tilt_rmse_deg": figure(tilt_deg, _rms),
+            "estimated_tilt_rmse_deg": figure(tilt_deg, rms),
             "estimated_tilt_peak_deg": figure(tilt_deg, np.max),
         }
     # On the way to a goal, that error is only the distance that is left.
     if not (quadrotor and quadrotor.route_m and record.mission_began) and (errors := rows("control/position_error")):
         given = errors.values[np.isfinite(errors.values).any(axis=1)]
-        found["estimated_position_rmse_m"] = figure(norm(np.nan_to_num(given)), _rms)
+        found["estimated_position_rmse_m"] = figure(norm(np.nan_to_num(given)), rms)
     if quadrotor and not quadrotor.route_m and (path := rows("truth/position")):
         target_m = quadrotor.start_m
         believed, errors = vehicle.signals.get("map/position"), vehicle.signals.get("control/position_error")
         if quadrotor.figure_eight and believed and errors:
             target_m = Series(errors.time_s, believed.at(errors.time_s) - errors.values).at(path.time_s)
-        found["position_rmse_m"] = figure(norm(path.values - target_m), _rms)
+        found["position_rmse_m"] = figure(norm(path.values - target_m), rms)
     if distance := rows("relative/distance"):
         found["mean_distance_m"] = figure(distance.values, np.mean)
         if formation:
@@ -110,9 +107,11 @@ def _arrival(record: FlightRecord, vehicle: Vehicle) -> Figures:
         return {}
     (time_s, position_m), index = path.where(within([mission_window(record)], path.time_s)), 0
     for left, point in enumerate(scenario.route_m, 1 - len(scenario.route_m)):
-        near = np.flatnonzero(norm(position_m[index:] - point) < (_WAYPOINT_RADIUS_M if left else GOAL_RADIUS_M))
+        distance_m = norm(position_m[index:] - point)
+        near = np.flatnonzero(distance_m < (WAYPOINT_RADIUS_M if left else GOAL_RADIUS_M))
         if not len(near):
-            return {"reached_goal": False, "time_to_goal_s": None, "path_length_m": None}
+            missed = {} if left else {"goal_missed_by_m": figure(distance_m, np.min)}
+            return {"reached_goal": False, "time_to_goal_s": None, "path_length_m": None, **missed}
         index += int(near[0])
     length_m = round(float(norm(np.diff(position_m[: index + 1], axis=0)).sum()), 4)
     return {"reached_goal": True, "time_to_goal_s": round(float(time_s[index]), 4), "path_length_m": length_m}

@@ -8,7 +8,7 @@ from scipy import ndimage, optimize, signal
 from uav_rl_control.analysis.identify import Entries, Entry, Log, fit
 from uav_rl_control.analysis.model import Series
 from uav_rl_control.analysis.ulog import open_ulog
-from uav_rl_control.geometry.arrays import GRAVITY_M_S2, Array, Mask
+from uav_rl_control.geometry.arrays import GRAVITY_M_S2, Array, Mask, rms
 from uav_rl_control.settings.airframe import RollResponse
 from uav_rl_control.settings.identify import IdentifySettings
 from uav_rl_control.settings.schema import InputError
@@ -63,7 +63,7 @@ def _roll_response(time_s: Array, command: Series, roll_rad: Array, usable: Mask
         missed, [5.0, 1.0, 0.05], bounds=([0.5, 0.2, 0.0], [30.0, 3.0, 0.5]), x_scale=[5, 1, 0.1]
     )
     response = RollResponse(frequency_rad_s=found.x[0], damping=found.x[1], delay_s=round(found.x[2], 3))
-    return response, 1 - 2 * found.cost / max(rate @ rate, 1e-12), float(np.sqrt(np.mean(rate**2)))
+    return response, 1 - 2 * found.cost / max(rate @ rate, 1e-12), float(rms(rate))
 
 
 def _rolls(log: Log, time_s: Array, roll_rad: Array, usable: Mask) -> Entries:

@@ -1,14 +1,15 @@
 """A flight's summary: its verdict, findings and figures."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from uav_rl_control.analysis.figures import FIGURES, Figures, flight_figures, vehicle_figures
+from uav_rl_control.analysis.figures import FIGURES, WAYPOINT_RADIUS_M, Figures, flight_figures, vehicle_figures
 from uav_rl_control.analysis.findings import findings, unchecked
 from uav_rl_control.analysis.model import Event, FlightRecord, Level
 from uav_rl_control.analysis.stages import mission_window
-from uav_rl_control.flight.status import Phase
+from uav_rl_control.flight.status import ARRIVED, Phase
 
 Summary = dict[str, Any]
 _MOST_OF_A_KIND = 200
@@ -41,10 +42,12 @@ def _outcome(record: FlightRecord, figures: Figures) -> Iterator[Event]:
     redirected = any(status.phase is Phase.GUIDED or "on request" in status.detail for status in statuses)
     if figures.get("reached_goal") is False and not (redirected and simulated):
         held = [f": {status.detail}" for status in statuses if "hovering" in status.detail]
-        level = Level.PROBLEM if simulated else Level.WARNING
-        yield Event(
-            min(mission_window(record)[1], end_s), level, "mission", "it did not reach the goal" + "".join(held[-1:])
-        )
+        failed, text = simulated, "it did not reach the goal" + "".join(held[-1:])
+        # A controller can be no nearer than its estimate, and a simulated GPS may wander by a metre.
+        missed_m = figures.get("goal_missed_by_m") or math.inf
+        if simulated and ARRIVED in statuses and missed_m < WAYPOINT_RADIUS_M:
+            failed, text = False, f"it reached the goal by PX4's estimate, but in truth missed it by {missed_m:.2f} m"
+        yield Event(min(mission_window(record)[1], end_s), Level.PROBLEM if failed else Level.WARNING, "mission", text)
 
 
 def _judged(record: FlightRecord, figures: Figures) -> list[Event]:

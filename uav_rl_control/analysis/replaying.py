@@ -12,6 +12,7 @@ from uav_rl_control.analysis.record import read_bag, read_flight
 from uav_rl_control.analysis.replay import Agreement, replay_journals
 from uav_rl_control.analysis.rerun import rerun
 from uav_rl_control.analysis.signals import meaning
+from uav_rl_control.geometry.arrays import rms
 from uav_rl_control.settings.airframe import Quadrotor, load_airframe
 from uav_rl_control.settings.files import blaming
 from uav_rl_control.settings.mission import CONTROLLERS
@@ -83,8 +84,8 @@ def outcome(replay: Replay) -> Iterator[str]:
             theirs = recorded[vehicle.name].get(name)
             apart = ours - theirs.held(time_s, 0.25) if theirs else ours
             if len(apart := apart[np.isfinite(apart).all(axis=1)]):
-                rms = _numbers(name, np.sqrt(np.mean(apart**2, axis=0)).tolist())
-                yield f"{vehicle.name}: {name}{' less the recorded one' * bool(theirs)}, rms: {rms}"
+                size = _numbers(name, rms(apart).tolist())
+                yield f"{vehicle.name}: {name}{' less the recorded one' * bool(theirs)}, rms: {size}"
         for name in (each for each in _LEARNED if each in vehicle.signals):
             values = vehicle.signals[name].values
             if len(values := values[np.isfinite(values).all(axis=1)]) and np.ptp(values, axis=0).any():

@@ -24,9 +24,8 @@ def announce(record: FlightRecord, out: Path) -> int:
         with blaming(out):
             _write_truth(record, out / "truth.csv")
     say(f"{summary.get('scenario', record.name)}: {headline(summary)}")
-    for note in [each["text"] for each in summary["findings"] if each["kind"] == "cut" and summary["passed"]] + summary[
-        "notes"
-    ]:
+    cuts = [each["text"] for each in summary["findings"] if each["kind"] == "cut" and summary["passed"]]
+    for note in cuts + summary["notes"]:
         say(f"  {note}")
     say(f"Report: {out / 'report.html'}")
     return int(not summary["passed"])

@@ -6,10 +6,12 @@ import numpy as np
 from tqdm import tqdm
 
 from uav_rl_control.analysis.model import FlightRecord, Series, Vehicle
+from uav_rl_control.attitude.actor_critic import Backstepping
 from uav_rl_control.attitude.pace import SAMPLE_S, Output
 from uav_rl_control.flight.quadrotor_control import QuadrotorControl
 from uav_rl_control.geometry.arrays import Array, dot, unit
 from uav_rl_control.geometry.rotations import from_rotation_vector, multiply
+from uav_rl_control.px4.constants import Mode
 from uav_rl_control.px4.estimate import State
 from uav_rl_control.settings.airframe import Quadrotor
 from uav_rl_control.settings.schema import InputError
@@ -34,8 +36,8 @@ def _rerun(vehicle: Vehicle, airframe: Quadrotor, controller: str, notes: list[s
     output: Output = next((each for each, name in _COMMANDS.items() if name in signals), "torque")
     time_s = np.arange(signals["estimate/attitude"].time_s[0], signals["estimate/attitude"].time_s[-1], SAMPLE_S)
 
-    def held(name: str, otherwise: Array) -> Array:
-        rows = signals[name].held(time_s, _STALE_S) if name in signals else otherwise
+    def held(name: str, otherwise: Array, stale_s: float = _STALE_S) -> Array:
+        rows = signals[name].held(time_s, stale_s) if name in signals else otherwise
         return np.where(np.isnan(rows), otherwise, rows)
 
     attitude, rate = _attitude_at(signals["estimate/attitude"], time_s), signals["estimate/rate"].at(time_s, _STALE_S)
@@ -44,6 +46,13 @@ def _rerun(vehicle: Vehicle, airframe: Quadrotor, controller: str, notes: list[s
         # These were stamped past the link, whose delay the law allows for, and are samples of a quicker loop.
         flown = signals[_COMMANDS[output]].at(time_s + airframe.delay_s, _STALE_S)
         notes.append("A ULog holds only samples of the commands, so what is learned from it is rough")
+    # With no rate setpoint, torque came from offboard. Half the samples of so quick a loop misstate its effect.
+    direct = (held("px4/mode", np.zeros((len(time_s), 1)), np.inf) == Mode.OFFBOARD) & np.isnan(
+        held("setpoint/rate", np.full_like(rate, np.nan))[:, :1]
+    )
+    aliased = on_board and output == "torque" and direct.sum() * SAMPLE_S > 1
+    if aliased:
+        notes.append("The effectiveness was not learned, since torque came from offboard: replay that flight's bag")
     thrust = held("command/thrust", np.full((len(time_s), 1), airframe.hover_thrust))[:, 0]
     known, learn = (
         np.isfinite(attitude.sum(axis=1) + rate.sum(axis=1)),
@@ -58,13 +67,16 @@ def _rerun(vehicle: Vehicle, airframe: Quadrotor, controller: str, notes: list[s
     control, rows = None, np.full((len(time_s), 1 + len(_LEARNED), 3), np.nan)
     for index in tqdm(np.flatnonzero(known), vehicle.name, disable=None, delay=2, leave=False):
         state = State(np.zeros(3), np.zeros(3), attitude[index], rate[index])
-        control = control or QuadrotorControl(airframe, output, state, True, controller, SAMPLE_S)
+        if control is None:
+            control = QuadrotorControl(airframe, output, state, True, controller, SAMPLE_S)
+            if aliased and isinstance(control.attitude, Backstepping):
+                control.attitude.gains = replace(control.attitude.gains, effectiveness_learning_per_s=0.0)
         law, authority = control.attitude, control.thrust_loop.curve.authority(thrust[index])
         command = control.point(state, setpoint[index], authority, SAMPLE_S, learn[index] & known[index - 1])
         # The vehicle answered the recorded command, so that is the one to learn from.
         law.drive.flown(np.nan_to_num(flown[index]), rate[index], authority)
-        norms = [np.linalg.norm(each) for each in law.weights.values()] or np.zeros(3)
-        rows[index] = command, law.utility, law.rate_actor_rad_s, law.disturbance_rad_s2, law.effectiveness, norms
+        learned = law.utility, law.rate_actor_rad_s, law.disturbance_rad_s2, law.effectiveness, law.weight_norms
+        rows[index] = command, *learned
     names = (_COMMANDS[output], *(f"learning/{each}" for each in _LEARNED))
     results = {name: Series(time_s, rows[:, number]) for number, name in enumerate(names)}
     return Vehicle(
