@@ -9,7 +9,8 @@ from uav_rl_control.geometry.arrays import Array, Indices, clip
 from uav_rl_control.settings.airframe import Plane
 
 # Offsets from the leader's roll command, which mirroring reverses, and from the follower's own airspeed setpoint.
-_ROLLS_RAD = np.radians([-60.0, -25.0, -16.0, -10.0, -6.0, -3.0, 0.0, 3.0, 6.0, 10.0, 16.0, 25.0, 60.0])
+_BANKS_DEG = np.array([3.0, 6.0, 10.0, 15.0, 21.0, 28.0, 37.0, 60.0])
+_ROLLS_RAD = np.radians([*-_BANKS_DEG[::-1], 0.0, *_BANKS_DEG])
 _SPEEDS_M_S = np.array([-7.0, -1.5, -0.5, 0.0, 0.5, 1.5, 7.0])
 
 

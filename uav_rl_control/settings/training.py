@@ -15,7 +15,7 @@ class FormationTraining:
     controller: Literal["dqn", "paper"] = setting("dqn", "dqn or paper: the inputs, actions, episodes and defaults")
     seed: int = setting(0, "Seeds the episodes and the network", 0, MAX_SEED)
     seeds: int = setting(1, "How many networks to train, from that seed upwards", 1, 64)
-    episodes: int = setting(200_000, "Episodes of 60 s to learn from", 1, 10**8)
+    episodes: int = setting(600_000, "Episodes of 60 s to learn from", 1, 10**8)
     prefill: int = setting(0, "Episodes flown before those, only to fill the replay", 0, 10**5)
     at_once: int = setting(512, "Episodes flown side by side", 1, 8192)
     followers: int = setting(1, "Followers in each episode", 1, 8)
@@ -34,7 +34,7 @@ class FormationTraining:
         "imitation", "imitation, where half of the exploring follows a rule; or greedy, where all of it is random"
     )
     last_epsilon: float = setting(0.04, "ε falls from 1 to this", 0, 1)
-    dither: float = setting(0.5, "Chance that a greedy roll, or airspeed, gives way to a neighbouring one", 0, 1)
+    dither: float = setting(0.7, "Chance that a greedy roll, or airspeed, gives way to a neighbouring one", 0, 1)
     exploring_share: float = setting(0.2, "Share of the episodes over which it falls", 1e-6, 1)
     first_target_period: int = setting(100, "Updates between copies to the target network, at first", 1, 10**6)
     last_target_period: int = setting(100, "The same, once it has grown", 1, 10**6)

@@ -11,6 +11,7 @@ from uav_rl_control.geometry.arrays import Array
 from uav_rl_control.settings.airframe import Plane
 
 Each = Array | float  # one value for all the episodes, or one for each
+_OF_THE_AIRCRAFT = ("cruise_m_s", "airspeed_lag_s", "airspeed_lag_factor", "airspeed_bias")
 
 
 class Conditions(NamedTuple):
@@ -68,7 +69,7 @@ def training_ranges(plane: Plane) -> dict[str, tuple[float, float]]:
         "airspeed_lag_factor": (0.7, 1.4),
         "airspeed_bias": (0.0, 0.07),
         "wind_m_s": (0.0, 0.5 * plane.trim_airspeed_m_s),
-        "gust_m_s": (0.0, 1.1),
+        "gust_m_s": (0.0, 1.4),
         "noise": (0.2, 1.2),
         "link_delay_s": (0.0, 0.5),
         "link_loss": (0.0, 0.4),
@@ -76,18 +77,25 @@ def training_ranges(plane: Plane) -> dict[str, tuple[float, float]]:
 
 
 def varied(plane: Plane, rng: np.random.Generator, episodes: int) -> Conditions:
-    """Three episodes in ten are on the paper's model. The rest are drawn from the training ranges."""
+    """One episode in eight is on the paper's model. The rest are drawn from the training ranges."""
+    nominal = airframe_model(plane)
 
     def sometimes(chance: float) -> Array:
         return (rng.random(episodes) < chance).astype(float)
 
-    drawn = airframe_model(plane)._replace(
-        **{name: rng.uniform(*ends, episodes) for name, ends in training_ranges(plane).items()},
+    def draw(name: str, low: float, high: float) -> Array:
+        """The aircraft is most likely as its file says. The weather and the link may be anything."""
+        if name in _OF_THE_AIRCRAFT:
+            return rng.triangular(low, min(max(getattr(nominal, name), low), high), high, episodes)
+        return rng.uniform(low, high, episodes)
+
+    drawn = nominal._replace(
+        **{name: draw(name, *ends) for name, ends in training_ranges(plane).items()},
         slewed=sometimes(0.75),
         restlessness=np.minimum(rng.uniform(0.2, 1.8, episodes) ** 3, 1.0),
         abruptness=0.04 * sometimes(0.4),
         shares_command=sometimes(0.4),
         gps_time=sometimes(0.8),
     )
-    as_in_paper = rng.random(episodes) < 0.3
+    as_in_paper = rng.random(episodes) < 1 / 8
     return Conditions(*(np.where(as_in_paper, *pair) for pair in zip(paper_model(plane), drawn, strict=True)))
