@@ -36,6 +36,7 @@ _CONTROL_S = 0.035
 _MAX_AIRSPEED_CHANGE_M_S2 = 5.0
 _UNKNOWN_ERROR_M = 100.0
 _TWIN_S = 5.0
+_ALIGNING_S = 3.0  # PX4 will arm a second or two before its heading is aligned, while that is still 90° out
 _GUIDED_PHASES = (Phase.GATHERING, Phase.MISSION, Phase.LOITERING)
 
 
@@ -200,7 +201,7 @@ class PlanePilot(Pilot):
         """In PX4's own mode, to the end: offboard entered any earlier leaves its pitch stuck at the climb-out's."""
         autopilot = self.autopilot
         if self._took_off_s is None:
-            if not self._cleared(state):
+            if self.clock.time_s < _ALIGNING_S or not self._cleared(state):
                 return
             self._took_off_s = self.clock.time_s
             self.enter(Phase.TAKEOFF, "taking off in PX4's mode")
