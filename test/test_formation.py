@@ -97,6 +97,12 @@ def test_slots_are_apart_filled_from_the_inside_and_reached_without_crossing(sha
         assert not (straddles & straddles.T).any()
 
 
+@pytest.mark.parametrize(("followers", "apart_m"), [(2, 50), (6, 50), (7, 25.9)])
+def test_a_ring_with_room_leaves_every_other_slot_out(followers, apart_m):
+    slots = slots_m("ring", followers, 50, 25)
+    assert abs(slots[1] - slots[0]) == pytest.approx(apart_m, abs=0.1)
+
+
 def test_layers_widen_around_the_aircraft_that_is_unsure_until_the_room_ends():
     assert layers_m(np.array([0.5, 0.5, 0.5, 0.5]), 15) == pytest.approx([15, 30, 45])
     assert layers_m(np.array([0.5, 0.5, 4, 0.5]), 15) == pytest.approx([15, 36, 57])

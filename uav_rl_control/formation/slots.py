@@ -21,6 +21,8 @@ def slots_m(shape: str, followers: int, middle_m: float, spacing_m: float) -> Ve
     while sum(map(len, rings)) < followers:
         radius = middle_m + spacing_m * len(rings)
         count = max(math.floor(math.pi / math.asin(min(spacing_m / (2 * radius), 1.0))), 2)
+        if not rings and 2 * followers <= count:
+            count //= 2  # neighbours in adjacent slots set off the filter whenever the leader turns sharply
         rings.append(radius * direction(2 * np.pi * np.arange(count) / count))
     return np.concatenate(rings)
 
