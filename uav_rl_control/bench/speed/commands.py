@@ -1,36 +1,15 @@
 """The commands as users run them, start-up included, on a small input and on ten times as much."""
 
 import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from uav_rl_control.settings.schema import InputError
+from uav_rl_control.bench.cost import Cost, cost
 
 Arguments = Callable[[int, int, Path], list[object]]  # from the size, the seed and a folder
-
-
-class Cost(NamedTuple):
-    seconds: float
-    megabytes: float
-
-
-def cost(*arguments: object) -> Cost:
-    command = [sys.executable, "-c", "import sys; from uav_rl_control.cli.main import main; sys.exit(main())"]
-    began_s = time.perf_counter()
-    with subprocess.Popen([*command, *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode not in (0, 1):
-        raise InputError(f"uav-rl {arguments[0]} exited with {process.returncode}")
-    return Cost(time.perf_counter() - began_s, usage.ru_maxrss * 1024 / 1e6)
 
 
 def _simulating(folder: Path, **scenario: object) -> list[object]:
@@ -46,7 +25,7 @@ def _obstacles(count: int, seed: int, folder: Path) -> list[object]:
 
 def _sweeping(flights: int, seed: int, folder: Path) -> list[object]:
     _, *rest = _simulating(folder, kind="quadrotor", seed=seed, duration_s=5, goal_m=[3, 0, 3])
-    return ["sweep", *rest, "--seeds", flights]
+    return ["sweep", *rest, "--seeds", flights, "--workers", 1]  # in one process, where its memory is counted
 
 
 def _training(model: str) -> Arguments:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from uav_rl_control.bench import logs
+from uav_rl_control.bench.cost import cost
 from uav_rl_control.bench.speed import commands, simulation
 from uav_rl_control.bench.speed.node import time_node
 from uav_rl_control.bench.table import BenchSettings, Row, run_parts, span
@@ -54,14 +55,14 @@ def simulating(settings: BenchSettings) -> Iterator[Row]:
 
 
 def starting(settings: BenchSettings) -> Iterator[Row]:
-    seconds = sorted(commands.cost("--help").seconds for _ in range(9))
+    seconds = sorted(cost("--help").seconds for _ in range(9))
     yield Row("uav-rl --help", "median, s", seconds[4], span(seconds)).against("<", 0.2)
 
 
 def scaling(settings: BenchSettings) -> Iterator[Row]:
     for name, (size, _) in list(commands.SCALED.items())[: 1 if settings.quick else None]:
         small, large = (commands.scaled(name, factor, settings.seed) for factor in (1, _GROWTH))
-        for measure, unit, before, after in zip(("time", "memory"), ("s", "MB"), small, large, strict=True):
+        for measure, unit, before, after in zip(("time", "memory"), ("s", "MB"), small[:2], large[:2], strict=True):
             case, spread = f"{name}: {size} to {size * _GROWTH}", f"{before:.3g} to {after:.3g} {unit}"
             yield Row(case, f"growth of {measure}", after / before, spread).against("<", 1.1 * _GROWTH)
 
