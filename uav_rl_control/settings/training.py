@@ -24,10 +24,10 @@ class FormationTraining:
     updates: int = setting(4, "Updates after each step of the episodes that are flown side by side", 1, 1024)
     replay: int = setting(400_000, "Transitions kept", 1, 10**7)
     discount: float = setting(0.95, "γ", 0, 0.999)
-    steps: int = setting(3, "Rewards in each target", 1, 20)
+    steps: int = setting(2, "Rewards in each target", 1, 20)
     reward_scale: float = setting(0.02, "Rewards are multiplied by this, to keep Q near 1", 1e-4, 10)
     error_limit: float = setting(0.4, "Beyond this error in Q, the loss grows only linearly", 1e-4, 1e6)
-    action_gap: float = setting(0.5, "Share of an action's regret taken off its target (advantage learning)", 0, 0.95)
+    action_gap: float = setting(0.85, "Share of an action's regret taken off its target (advantage learning)", 0, 0.95)
     first_learning_rate: float = setting(2e-3, "Adam's first step size", 0, 1)
     last_learning_rate: float = setting(1e-5, "Adam's last step size", 0, 1)
     exploration: Literal["imitation", "greedy"] = setting(
