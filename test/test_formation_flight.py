@@ -42,8 +42,8 @@ def phases(flight):
 
 
 def test_the_shape_changes_in_flight_and_a_follower_leaves_and_rejoins(mission):
-    orders = [{"at_s": 1, "shape": "v"}, {"at_s": 40, "leave": 2}]
-    flight = Trial(mission("formation", start="hold", leader=STRAIGHT, orders=orders, duration_s=200)).wait(40)
+    orders = [{"at_s": 1, "shape": "v"}, {"at_s": 50, "leave": 2}]
+    flight = Trial(mission("formation", start="hold", leader=STRAIGHT, orders=orders, duration_s=200)).wait(50)
     assert np.array(sorted(offsets(flight).tolist(), key=lambda each: each[1])) == pytest.approx(
         35.4 * np.array([[-1, -1], [-1, 1]]), abs=4
     )
