@@ -22,3 +22,8 @@ def bound_addresses(pid):
     rows = [line.split() for table in tables if table.exists() for line in table.read_text().splitlines()[1:]]
     addresses = {bytes.fromhex(row[1].split(":")[0])[::-1] for row in rows if f"socket:[{row[9]}]" in inodes}
     return {".".join(map(str, address)) for address in addresses}
+
+
+def looks_up_types(pid):
+    """Whether it has the threads of Fast DDS's type lookup service."""
+    return any(path.read_text().startswith("dds.tls") for path in Path(f"/proc/{pid}/task").glob("*/comm"))

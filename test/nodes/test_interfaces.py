@@ -1,12 +1,14 @@
 """What a ROS user reaches for while a flight runs."""
 
+import os
 import subprocess
+import sys
 
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped, Quaternion, QuaternionStamped, Vector3Stamped
 from nav_msgs.msg import Path
-from processes import bound_addresses
+from processes import bound_addresses, looks_up_types
 from px4_msgs.msg import VehicleOdometry
 from rcl_interfaces.srv import DescribeParameters
 from tf2_msgs.msg import TFMessage
@@ -82,10 +84,20 @@ def test_a_simulation_stays_on_loopback_whatever_the_shell_says(attach, monkeypa
     assert int(user.plan.environment["ROS_DOMAIN_ID"]) >= 50
     for _, child in user.running.children:
         assert bound_addresses(child.pid) == {"127.0.0.1"}
-        assert resident_mb(child.pid) < 100
+        assert resident_mb(child.pid) < 100 and not looks_up_types(child.pid)
     script = f". {user.plan.out}/run/attach.sh; echo $ROS_DOMAIN_ID $ROS_STATIC_PEERS"
     shown = subprocess.check_output(["sh", "-c", script], env={"ROS_STATIC_PEERS": "127.0.0.2"}, text=True)
     assert shown.split() == [user.plan.environment["ROS_DOMAIN_ID"]]
+
+
+def test_a_node_started_by_hand_looks_up_no_types():
+    script = "from uav_rl_control.nodes.shell import Shell; shell = Shell('idle'); print(flush=True); input()"
+    command = [sys.executable, "-c", script, "--ros-args", "-p", "scenario:=hover"]
+    environment = {key: value for key, value in os.environ.items() if not key.endswith("PROFILES_FILE")}
+    environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "OFF"
+    with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as node:
+        assert node.stdout.readline() and not looks_up_types(node.pid)
+        node.communicate(b"\n")
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ _DOMAINS = range(50, 101)
 _PARTICIPANTS = 64
 _ANNOUNCEMENT_NS = 250_000_000  # a newcomer often misses the first answer, and by default would wait 3 s for the next
 # ROS's own localhost setting still listens on every interface, and accepts a remote peer that names this host.
+# This profile takes the place of config/fastdds.xml, so it repeats that file's property.
 _PROFILE = f"""<?xml version="1.0" encoding="UTF-8"?>
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors><transport_descriptor>
@@ -30,6 +31,9 @@ _PROFILE = f"""<?xml version="1.0" encoding="UTF-8"?>
       <metatrafficUnicastLocatorList><locator/></metatrafficUnicastLocatorList>
       <initialPeersList><locator><udpv4><address>127.0.0.1</address></udpv4></locator></initialPeersList>
     </builtin>
+    <propertiesPolicy><properties>
+      <property><name>fastdds.type_propagation</name><value>disabled</value></property>
+    </properties></propertiesPolicy>
   </rtps></participant>
 </profiles>
 """

@@ -2,6 +2,7 @@
 
 import dataclasses
 import gc
+import os
 import signal
 import sys
 import time
@@ -16,6 +17,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from uav_rl_control.px4.layouts import release_of
+from uav_rl_control.settings.files import share_dir
 from uav_rl_control.settings.mission import load_mission
 from uav_rl_control.settings.pilot import MissionSettings
 from uav_rl_control.settings.schema import InputError, parse
@@ -29,6 +31,8 @@ class Shell:
         self.running = True
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._stop)
+        if not any(os.getenv(f"{name}_DEFAULT_PROFILES_FILE") for name in ("FASTDDS", "FASTRTPS")):
+            os.environ["FASTDDS_DEFAULT_PROFILES_FILE"] = str(share_dir() / "config" / "fastdds.xml")
         # rclpy's own handler would shut DDS down before a last message could be sent.
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         self.node = Node(name)
