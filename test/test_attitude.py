@@ -58,6 +58,22 @@ def test_a_batch_flies_as_its_members_do_alone():
     assert np.allclose(level(starts, 1)[:, 1], level(starts[1:], 1)[:, 0])
 
 
+@both_outputs
+def test_a_batch_of_two_axes_flies_the_whole_loop_as_its_members_do_alone(output):
+    def after_a_second(start_m):
+        rig = Rig(X500, output, start_m, np.random.default_rng(0), draws=())
+        steer = eight.lapping(QuadrotorControl(X500, output, rig.measure(), True), FigureEight(), centre_m, rig.dt_s)
+        for time_s in np.arange(0, 1, rig.dt_s):
+            rig.advance(*steer(time_s, rig.measure()))
+        return rig.model.rows
+
+    centre_m = np.array([0.0, 0.0, 10.0])
+    starts_m = centre_m + np.random.default_rng(1).uniform(-1, 1, (3, 3, 3))  # swapped axes would still fit
+    together = after_a_second(starts_m)
+    for member in ((0, 2), (2, 1)):
+        assert np.allclose(together[member], after_a_second(starts_m[member]))
+
+
 def test_the_compiled_plant_is_the_stand_ins():
     quiet, torque = dataclasses.replace(X500, gyro_noise_rad_s=0), np.array([0.4, -0.3, 0.3])
     link = dataclasses.replace(ON_BOARD.link, delay_ms=0)

@@ -11,16 +11,18 @@ import numpy as np
 
 from uav_rl_control.attitude.effectiveness import Effectiveness
 from uav_rl_control.attitude.law import AXIS_WEIGHT, MAX_DISTURBANCE_RAD_S2, WEIGHT_LIMITS, AttitudeLaw
-from uav_rl_control.attitude.rbf import FEATURES, blank, features, output
+from uav_rl_control.attitude.rbf import FEATURES, adjusted, blank, features, output
 from uav_rl_control.attitude.reference import Reference
 from uav_rl_control.attitude.residual import ResidualLearner
 from uav_rl_control.geometry.arrays import Array, clip
 from uav_rl_control.settings.airframe import Quadrotor
 
+_AXIS_URGE = AXIS_WEIGHT**2
+
 
 def lasting(weights: Mapping[str, Array]) -> dict[str, Array]:
     """The weights less what they give in hover, which belongs to this flight's payload and wind."""
-    hover = features(np.zeros(2))
+    hover = features((np.zeros(()), np.zeros(())))[0]
     return {
         name: clip(weights[name] - (weights[name] @ hover)[..., None], -limit, limit)
         for name, limit in WEIGHT_LIMITS.items()
@@ -69,15 +71,14 @@ class Backstepping(AttitudeLaw):
         # The change of rate is learned against the mean rate: gyro noise in either end would correlate with it,
         # and the weights would drift.
         mean_rate = rate_rad_s - 0.5 * dt_s * slope_rad_s2
-        inputs = np.empty((2, 4, *error.shape))
         judged = AXIS_WEIGHT * error  # yaw is held less tightly
-        inputs[:, 0] = judged / gains.critic_attitude_rad, rate_error / gains.critic_rate_rad_s
-        jerk = (preview - demand) / drive.preview_s
-        inputs[:, 1] = preview / gains.first_acceleration_rad_s2, jerk / gains.first_jerk_rad_s3
-        inputs[:, 2] = demand / gains.second_acceleration_rad_s2, mean_rate / gains.second_rate_rad_s
-        coming_rate = rate_error + reference.preview_rate_rad_s
-        inputs[:, 3] = preview / gains.second_acceleration_rad_s2, coming_rate / gains.second_rate_rad_s
-        for_critic, for_rate, for_acceleration, for_preview = features(inputs).swapaxes(0, 1)
+        jerk, coming_rate = (preview - demand) / drive.preview_s, rate_error + reference.preview_rate_rad_s
+        for_critic, for_rate, for_acceleration, for_preview = features(
+            (judged / gains.critic_attitude_rad, rate_error / gains.critic_rate_rad_s),
+            (preview / gains.first_acceleration_rad_s2, jerk / gains.first_jerk_rad_s3),
+            (demand / gains.second_acceleration_rad_s2, mean_rate / gains.second_rate_rad_s),
+            (preview / gains.second_acceleration_rad_s2, coming_rate / gains.second_rate_rad_s),
+        )
 
         network_step_s = step_s * learning
         self._learn_utility(judged, for_critic, dt_s, network_step_s)
@@ -111,8 +112,8 @@ class Backstepping(AttitudeLaw):
         discount = np.exp(-dt_s * self.pace / gains.utility_horizon_s)
         utility = np.sign(error) * (np.abs(error) > gains.utility_threshold_rad)
         surprise = (1 - discount) * utility + discount * output(self._critic, basis) - self._value
-        change, limit = gains.critic_learning_per_s * step_s * surprise * earlier, WEIGHT_LIMITS["critic"]
-        self._critic, self._critic_basis = clip(self._critic + change, -limit, limit), basis
+        step, limit = gains.critic_learning_per_s * step_s * surprise, WEIGHT_LIMITS["critic"]
+        self._critic, self._critic_basis = adjusted(self._critic, step, earlier, limit), basis
         self._value = output(self._critic, basis)
         self.utility = clip(self._value, -1.0, 1.0)
 
@@ -162,9 +163,9 @@ class ActorCritic(Backstepping):
         self, for_rate: Array, for_acceleration: Array, unexplained: Array, step_s: Array, network_step_s: Array
     ) -> None:
         """Eq. 25 and 33: the critic drives both, and the second also learns what the model does not explain."""
-        gains, urge, limit = self.gains, self.pace * AXIS_WEIGHT**2 * self.utility, WEIGHT_LIMITS["rate_actor"]
+        gains, urge, limit = self.gains, self.pace * _AXIS_URGE * self.utility, WEIGHT_LIMITS["rate_actor"]
         pull = gains.rate_actor_leak_per_s * self.rate_actor_rad_s + gains.rate_actor_critic_rad_s2 * urge
-        self._rate_actor = clip(self._rate_actor - network_step_s * pull * for_rate, -limit, limit)
+        self._rate_actor = adjusted(self._rate_actor, -network_step_s * pull, for_rate, limit)
         self._residual.learn(
             for_acceleration,
             unexplained,

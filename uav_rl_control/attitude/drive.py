@@ -6,7 +6,7 @@ import numpy as np
 
 from uav_rl_control.attitude.delay import ActuatorModel, Lag
 from uav_rl_control.attitude.pace import GYRO_LAG_S, Output
-from uav_rl_control.geometry.arrays import Array, clip, cross
+from uav_rl_control.geometry.arrays import Array, clip, columns, cross, scaled
 from uav_rl_control.settings.airframe import Quadrotor
 
 MAX_TORQUE = np.array([0.5, 0.5, 0.3])  # beyond this PX4's allocator no longer delivers what is asked
@@ -20,11 +20,11 @@ class Drive(ABC):
     def __init__(self, airframe: Quadrotor, lag_s: float, batch: tuple[int, ...]) -> None:
         self.delay_s, self.preview_s = airframe.delay_s + GYRO_LAG_S, airframe.delay_s + lag_s
         self.delayed_share = airframe.delay_s / self.preview_s
-        zeros = np.zeros((*batch, 3))
+        zeros = columns(batch)
         self._actuator = ActuatorModel(self.delay_s, lag_s, zeros)
         # Over the last sample; as the gyro shows it now; and when a command sent now begins to show.
         self.mean_rad_s2 = self.present_rad_s2 = self.coming_rad_s2 = zeros
-        self.unsaturated = np.ones((*batch, 3), dtype=bool)
+        self.unsaturated = zeros == 0
 
     def advance(self, rate_rad_s: Array, dt_s: float) -> None:
         self.mean_rad_s2 = self._actuator.hold(dt_s)
@@ -48,8 +48,8 @@ class TorqueDrive(Drive):
     def send(self, acceleration_rad_s2: Array, rate_rad_s: Array, authority: Array) -> Array:
         gyroscopic = self._gyroscopic(rate_rad_s)
         wanted = (acceleration_rad_s2 + gyroscopic) / authority[..., None]
-        yaw = clip(wanted[..., 2:] / self._scale[..., 2:], -MAX_TORQUE[2], MAX_TORQUE[2])
-        torque = clip((wanted - self._yaw_to_roll * yaw) / self._scale, -MAX_TORQUE, MAX_TORQUE)
+        yaw = clip(wanted[..., 2] / self._scale[..., 2], -MAX_TORQUE[2], MAX_TORQUE[2])
+        torque = clip((wanted - scaled(self._yaw_to_roll, yaw)) / self._scale, -MAX_TORQUE, MAX_TORQUE)
         self.unsaturated, self._actuator.command = (
             np.abs(torque) < MAX_TORQUE,
             self._gives(torque, authority) - gyroscopic,
@@ -60,7 +60,7 @@ class TorqueDrive(Drive):
         self._actuator.command = self._gives(command, authority) - self._gyroscopic(rate_rad_s)
 
     def _gives(self, torque: Array, authority: Array) -> Array:
-        return (torque * self._scale + self._yaw_to_roll * torque[..., 2:]) * authority[..., None]
+        return (torque * self._scale + scaled(self._yaw_to_roll, torque[..., 2])) * authority[..., None]
 
     def _gyroscopic(self, rate_rad_s: Array) -> Array:
         return cross(rate_rad_s, self._inertia * rate_rad_s) / self._inertia
@@ -73,7 +73,7 @@ class RateDrive(Drive):
         lag_s = airframe.motor_lag_s / 2  # the loop's derivative term hides the rest
         super().__init__(airframe, lag_s, batch)
         self._rate_lag_s = airframe.rate_lag_s * _RATE_LAG_SHARES
-        self._feedback = Lag(lag_s, np.zeros((*batch, 3)))
+        self._feedback = Lag(lag_s, columns(batch))
         self._rates_rad_s: tuple[Array, Array] | None = None  # at the first sample, and at the last
 
     def advance(self, rate_rad_s: Array, dt_s: float) -> None:

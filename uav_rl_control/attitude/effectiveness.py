@@ -3,7 +3,7 @@
 import numpy as np
 
 from uav_rl_control.attitude.law import AXIS_WEIGHT
-from uav_rl_control.geometry.arrays import Array, clip
+from uav_rl_control.geometry.arrays import Array, clip, stack
 
 LIMITS = (0.4, 3.0)
 _SMOOTH_S, _SLOW_S, _POWER_S = 0.015, 0.12, 0.25
@@ -23,23 +23,21 @@ class Effectiveness:
     def __init__(self, zeros: Array, pace: float) -> None:
         self.ratio, self._pace, self._quiet = zeros + 1, pace, _QUIET_RAD2_S4 * pace**3
         self._still = _RINGING_RAD2_S4 * pace**2 * AXIS_WEIGHT**2  # a slower loop rings more softly
-        self._smooth = self._slow = np.array([zeros] * 3)
-        self._powers = np.array([zeros] * 4)
+        self._smooth = self._slow = stack(*[zeros] * 3)
+        self._powers = stack(*[zeros] * 4)
         self._following = self._ringing = zeros
 
     def observe(self, measured: Array, commanded: Array, asked: Array, dt_s: float) -> None:
         """Three angular accelerations over the last sample."""
         step_s = min(dt_s * self._pace, _SLOW_S / 4)
-        self._smooth = self._smooth + step_s / (step_s + _SMOOTH_S) * (
-            np.array([measured, commanded, asked]) - self._smooth
-        )
+        self._smooth = self._smooth + step_s / (step_s + _SMOOTH_S) * (stack(measured, commanded, asked) - self._smooth)
         band = self._smooth - self._slow
         self._slow = self._slow + step_s / _SLOW_S * band
         measured, commanded, asked = band
         expected = self.ratio * commanded
         excess, demand = measured - expected, asked * asked
         self._powers = self._powers + step_s / _POWER_S * (
-            np.array([demand, expected * expected, excess * expected, excess * excess]) - self._powers
+            stack(demand, expected * expected, excess * expected, excess * excess) - self._powers
         )
         mean_demand, activity, surplus, unexplained = self._powers
         scale = self._quiet + np.maximum(mean_demand, 0.5 * demand)

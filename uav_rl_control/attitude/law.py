@@ -10,7 +10,7 @@ import numpy as np
 from uav_rl_control.attitude.drive import make_drive
 from uav_rl_control.attitude.pace import GYRO_LAG_S, SAMPLE_S, Output, attitude_pace
 from uav_rl_control.attitude.reference import Reference
-from uav_rl_control.geometry.arrays import Array, Mask
+from uav_rl_control.geometry.arrays import Array, Mask, columns
 from uav_rl_control.geometry.rotations import relative, tilt_first_error
 from uav_rl_control.settings.airframe import Quadrotor
 
@@ -34,7 +34,7 @@ class AttitudeLaw(ABC):
         self._sample_s = sample_s
         self._last_rate_rad_s: Array | None = None
         self.frozen = self.classical = False  # frozen stops the networks; integrators run on
-        zeros: Array = np.zeros((*batch, 3))
+        zeros = columns(batch)
         self.attitude_error_rad = self.rate_error_rad_s = self.utility = self.rate_actor_rad_s = self.trusted_s = zeros
         self.disturbance_rad_s2, self.effectiveness = zeros, zeros + 1
         self.too_near = np.zeros(batch, dtype=bool)  # to an obstacle: only the paper's own utility reads it

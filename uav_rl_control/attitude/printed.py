@@ -39,7 +39,7 @@ class AsPrinted(AttitudeLaw):
         if self._start_rad is None:
             self._start_rad = wanted * [0, 0, 1]  # the paper starts with no yaw
         angles, wanted = np.broadcast_arrays(wrap(angles - self._start_rad), wrap(wanted - self._start_rad))
-        state_basis, first_basis = features(np.array([[angles, angles], [rate_rad_s, wanted]])).swapaxes(0, 1)
+        state_basis, first_basis = features((angles, rate_rad_s), (angles, wanted))
         learning = (step_s > 0) & (not self.frozen)
 
         earlier, self.utility = self.utility, output(self._critic, state_basis)

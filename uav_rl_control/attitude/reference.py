@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from uav_rl_control.attitude.delay import DelayLine
-from uav_rl_control.geometry.arrays import Array, clip, limit_norm, unit
+from uav_rl_control.geometry.arrays import Array, clip, columns, either_way, limit_norm, stack, unit
 from uav_rl_control.geometry.rotations import attitude_error, integrate, tilt_first_error, to_matrix
 
 _FREQUENCY_RAD_S = np.array([22.0, 22.0, 3.0])
 _DAMPING = 0.8
-_MAX_ACCELERATION_RAD_S2 = np.array([25.0, 25.0, 2.0])
-_MAX_RATE_RAD_S = np.array([2.5, 2.5, 1.0])
+_ACCELERATIONS_RAD_S2 = either_way(25.0, 25.0, 2.0)
+_RATES_RAD_S = either_way(2.5, 2.5, 1.0)
 _LONGEST_STEP_S = 0.025  # beyond this the explicit step would ring
 # COM_OF_LOSS_T, then PX4's next health check, then the time that it needs to brake.
 _HELD_S, _HELD_TILT_RAD = 0.2 + 0.1 + 0.1, np.radians(50.0)
@@ -30,9 +30,7 @@ class Reference(NamedTuple):
 
     def seen_from(self, difference: Array) -> "Reference":
         """In the axes of a body whose attitude is this one's times difference."""
-        turned = np.concatenate(self[1:], axis=-1)
-        turned = turned.reshape(*turned.shape[:-1], 4, 3) @ to_matrix(difference)
-        return Reference(self.attitude, turned[..., 0, :], turned[..., 1, :], turned[..., 2, :], turned[..., 3, :])
+        return Reference(self.attitude, *np.einsum("k...i,...ij->k...j", stack(*self[1:]), to_matrix(difference)))
 
 
 class CommandFilter:
@@ -40,18 +38,18 @@ class CommandFilter:
 
     def __init__(self, attitude: Array, preview_s: float, pace: float = 1.0, unguarded: bool = False) -> None:
         """unguarded says that no loop on board would stop the turn if the commands stopped."""
-        self._frequency, self._unguarded = _FREQUENCY_RAD_S * pace, unguarded
-        self.response_s = float(2 * _DAMPING / self._frequency[0]) + preview_s
+        frequency, self._unguarded = _FREQUENCY_RAD_S * pace, unguarded
+        self._attitude_per_s, self._rate_per_s = -frequency / (2 * _DAMPING), 2 * _DAMPING * frequency
+        self.response_s = float(2 * _DAMPING / frequency[0]) + preview_s
         self._attitude = attitude
-        self._rate = self._acceleration = np.zeros((*attitude.shape[:-1], 3))
+        self._rate = self._acceleration = columns(attitude.shape[:-1])
         self._line = DelayLine(preview_s, np.concatenate([attitude, self._rate, self._rate], axis=-1))
 
     def advance(self, setpoint: Array, dt_s: float) -> Reference:
         step_s = min(dt_s, _LONGEST_STEP_S)
         error = attitude_error(setpoint, self._attitude)
-        wanted_rate = clip(-self._frequency / (2 * _DAMPING) * error, -_MAX_RATE_RAD_S, _MAX_RATE_RAD_S)
-        acceleration = 2 * _DAMPING * self._frequency * (wanted_rate - self._rate)
-        acceleration = clip(acceleration, -_MAX_ACCELERATION_RAD_S2, _MAX_ACCELERATION_RAD_S2)
+        wanted_rate = clip(self._attitude_per_s * error, *_RATES_RAD_S)
+        acceleration = clip(self._rate_per_s * (wanted_rate - self._rate), *_ACCELERATIONS_RAD_S2)
         if self._unguarded:
             acceleration = self._safe_to_hold(acceleration)
         # The acceleration is held for a step, so at this instant it is between the last and the next.
@@ -64,10 +62,10 @@ class CommandFilter:
 
     def _safe_to_hold(self, acceleration_rad_s2: Array) -> Array:
         """No more than leaves the vehicle upright if the link is cut now, and PX4 holds this torque."""
-        tilt = tilt_first_error(self._attitude) * _TILT_ONLY
-        held = tilt + _TILT_ONLY * _HELD_S * (self._rate + 0.5 * _HELD_S * acceleration_rad_s2)
+        turn = _HELD_S * (self._rate + 0.5 * _HELD_S * acceleration_rad_s2)
+        held = (tilt_first_error(self._attitude) + turn) * _TILT_ONLY
         safe = acceleration_rad_s2 + (limit_norm(held, _HELD_TILT_RAD) - held) / (0.5 * _HELD_S**2)
-        return clip(safe, -_MAX_ACCELERATION_RAD_S2, _MAX_ACCELERATION_RAD_S2)
+        return clip(safe, *_ACCELERATIONS_RAD_S2)
 
     def transform(self, change: Callable[[Array], Array]) -> None:
         """Apply a change of world frame to every attitude held. Body rates stay as they are."""

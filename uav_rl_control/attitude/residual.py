@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from uav_rl_control.attitude.rbf import blank, output
+from uav_rl_control.attitude.rbf import adjusted, blank, output
 from uav_rl_control.geometry.arrays import Array, clip
 
 _LEAK = 2e-4  # of the learning rate
@@ -22,8 +22,8 @@ class ResidualLearner:
     ) -> None:
         """Each step is a learning rate times a time. push is the critic's part of Eq. 33."""
         residual, limit = unexplained - output(self.weights, basis), self._limit
-        change = network_step * (residual + push) * basis
-        self.weights = clip(self.weights * (1 - _LEAK * network_step) + change, -limit, limit)
+        kept = self.weights * (1 - _LEAK * network_step)
+        self.weights = adjusted(kept, network_step * (residual + push), basis, limit)
         self.bias = clip(self.bias - np.expm1(-bias_step) * (residual - self.bias), -limit, limit)
 
     def absorb(self) -> None:

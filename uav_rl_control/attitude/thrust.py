@@ -7,7 +7,7 @@ import numpy as np
 from uav_rl_control.attitude.delay import ActuatorModel
 from uav_rl_control.attitude.rbf import features
 from uav_rl_control.attitude.residual import ResidualLearner
-from uav_rl_control.geometry.arrays import GRAVITY_M_S2, LEVEL, UP, Array, Mask, clip, limit_norm, unit
+from uav_rl_control.geometry.arrays import GRAVITY_M_S2, LEVEL, UP, Array, Mask, clip, limit_norm, scaled, stack, unit
 from uav_rl_control.settings.airframe import Quadrotor
 
 MAX_TILT_RAD = np.radians(35.0)
@@ -86,15 +86,15 @@ class ThrustLoop:
         A tilt acts later than a thrust, and change_m_s2 is how the wanted acceleration will differ by then.
         """
         # What is missing vertically is mostly a wrong mass or hover thrust, which weakens a tilt's pull by as much.
-        strength = UP + LEVEL * GRAVITY_M_S2 / (GRAVITY_M_S2 - self.disturbance_m_s2[..., 2:])
+        strength = UP + scaled(LEVEL, GRAVITY_M_S2 / (GRAVITY_M_S2 - self.disturbance_m_s2[..., 2]))
         mean_velocity = 0.5 * (velocity_m_s + self._velocity)
         coming_velocity = velocity_m_s + self._ahead_s * self.expected_m_s2
         pull = (0.5 * self._lift.hold(dt_s))[..., None] * (up + self._up)
         modelled = pull * strength - _WEIGHT - self._drag_per_s * mean_velocity
-        inputs = np.array([[modelled + self.disturbance_m_s2, acceleration_m_s2], [mean_velocity, coming_velocity]])
-        inputs[0] /= _ACCELERATION_SCALE_M_S2
-        inputs[1] /= _VELOCITY_SCALE_M_S
-        present, coming = features(inputs).swapaxes(0, 1)
+        present, coming = features(
+            ((modelled + self.disturbance_m_s2) / _ACCELERATION_SCALE_M_S2, mean_velocity / _VELOCITY_SCALE_M_S),
+            (acceleration_m_s2 / _ACCELERATION_SCALE_M_S2, coming_velocity / _VELOCITY_SCALE_M_S),
+        )
         # PX4 does not export its hover thrust, so on taking over it is measured: the gain starts high, and falls.
         self._flown_s += dt_s
         bias_per_s = np.maximum(_BIAS_LEARNING_PER_S * self._pace, 2 * UP / (self._flown_s + _FIRST_ESTIMATE_S))
@@ -107,7 +107,7 @@ class ThrustLoop:
             self._learner.absorb()
         self._velocity, self._up = velocity_m_s, up
         self.disturbance_m_s2, coming_disturbance = limit_norm(
-            np.array([self._learner(present), self._learner(coming)]), _MAX_DISTURBANCE_M_S2
+            stack(self._learner(present), self._learner(coming)), _MAX_DISTURBANCE_M_S2
         )
         self.expected_m_s2 = modelled + self.disturbance_m_s2
 
@@ -120,4 +120,4 @@ class ThrustLoop:
         thrust = clip(self.curve.thrust(lift), MIN_THRUST, MAX_THRUST)
         self.saturated = (thrust <= MIN_THRUST) | (thrust >= MAX_THRUST)
         self._lift.command = self.curve.lift_m_s2(thrust)
-        return thrust, unit(horizontal + vertical[..., None] * UP)
+        return thrust, unit(horizontal + scaled(UP, vertical))

@@ -97,7 +97,7 @@ class QuadrotorControl:
         self, state: State, acceleration: Array, change: Array | float, dt_s: float, airborne: Mask, trusted: Mask
     ) -> tuple[Array, Array]:
         # On the ground a tilt would only tip the vehicle over, but the thrust that lifts it has to be found.
-        free_axes = airborne[..., None] | (UP > 0)
+        free_axes = np.logical_or(airborne[..., None], UP, order="F")
         learn_axes, up = trusted[..., None] & free_axes, body_up(state.attitude)
         thrust, wanted_up = self.thrust_loop.advance(
             acceleration * free_axes, change, state.velocity_m_s, up, dt_s, learn_axes

@@ -1,6 +1,8 @@
 """Array types, and small operations along the last axis that cost less than numpy's general ones.
 
 A node has one vehicle, where all the cost is in the number of calls, so a lone vector takes a shorter way.
+In a batch, numpy is quickest when each component's values lie together in memory. It keeps the order that it is given,
+so arrays that start from columns(), scaled() or stack() stay that way. No result depends on it.
 """
 
 import math
@@ -24,9 +26,29 @@ def bilinear(a: Array, b: Array, table: Array) -> Array:
         return b.dot(a.dot(table.reshape(len(a), -1)).reshape(len(b), -1))
     if a.shape != b.shape:
         a, b = np.broadcast_arrays(a, b)
-    first, second = (each.reshape(-1, each.shape[-1]).T.copy() for each in (a, b))
-    products = (first[:, None] * second).reshape(a.shape[-1] * b.shape[-1], -1)
-    return (products.T @ table.reshape(len(products), -1)).reshape(*a.shape[:-1], table.shape[-1])
+    products = np.ascontiguousarray(a.T)[:, None] * np.ascontiguousarray(b.T)
+    sums = table.reshape(-1, table.shape[-1]).T @ products.reshape(a.shape[-1] * b.shape[-1], -1)
+    return sums.reshape(len(sums), *products.shape[2:]).T
+
+
+def columns(batch: tuple[int, ...]) -> Array:
+    """A vector of zeros for each of the batch."""
+    return np.zeros((*batch, 3), order="F")
+
+
+def scaled(vector: Array, sizes: Array) -> Array:
+    """One vector, times each size of a batch."""
+    return np.multiply(vector, sizes[..., None], order="F")
+
+
+def flip(stacked: Array, axes: int = 1) -> Array:
+    """Reverses all but the first axes."""
+    return stacked.transpose(*range(axes), *range(stacked.ndim - 1, axes - 1, -1))
+
+
+def stack(*vectors: Array) -> Array:
+    """On a new first axis."""
+    return np.array(vectors) if vectors[0].ndim == 1 else flip(np.array([each.T for each in vectors]))
 
 
 def outer(a: Array, b: Array) -> Array:
@@ -63,6 +85,11 @@ def unit(vector: Array) -> Array:
 
 def clip(value: ArrayLike, low: ArrayLike, high: ArrayLike) -> Array:
     return np.minimum(np.maximum(value, low), high)
+
+
+def either_way(*limits: float) -> tuple[Array, Array]:
+    """The bounds for clip()."""
+    return -np.array(limits), np.array(limits)
 
 
 def limit_norm(vector: Array, limit: Array | float) -> Array:

@@ -93,17 +93,16 @@ def to_euler(q: Array) -> tuple[Array, Array, Array]:
 
 
 _TILT_AXIS = np.array([[0.0, 0.0, 1.0, 0.0], [0.0, -1.0, 0.0, 0.0], [1.0, 0.0, 0.0, 0.0]])
-_YAW_AXIS = np.array([0.0, 0.0, 0.0, 1.0])
 
 
 def from_yaw(yaw_rad: Array) -> Array:
-    half = 0.5 * yaw_rad[..., None]
-    return np.cos(half) * IDENTITY + np.sin(half) * _YAW_AXIS
+    half = 0.5 * yaw_rad.T
+    return np.array([np.cos(half), 0 * half, 0 * half, np.sin(half)]).T
 
 
 def pointing(up: Array, yaw_rad: Array) -> Array:
     """Face yaw_rad, then tilt the shortest way until the body's z axis lies along the unit vector up."""
-    return multiply(unit(IDENTITY + up @ _TILT_AXIS), from_yaw(yaw_rad))
+    return multiply(unit(IDENTITY + np.matmul(up, _TILT_AXIS, order="F")), from_yaw(yaw_rad))
 
 
 def heading_rad(q: Array) -> Array:

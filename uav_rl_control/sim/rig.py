@@ -57,7 +57,8 @@ class Rig:
     def measure(self) -> State:
         position, velocity, attitude, _ = self.model.state
         noise = self._rng.normal(0.0, ATTITUDE_NOISE_RAD / 2, (*self._draws, 4))
-        return State(position, velocity, unit(attitude + noise), self.model.gyro_rad_s)
+        sensed = State(*map(np.asfortranarray, (position, velocity, attitude + noise, self.model.gyro_rad_s)))
+        return sensed._replace(attitude=unit(sensed.attitude))
 
     def advance(self, thrust: Array, command: Array) -> None:
         model, count = self.model, math.prod(self._draws)
