@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 
@@ -84,13 +86,27 @@ def test_a_plane_is_not_landed_through_anothers_layer(mission):
 
 def test_with_no_power_it_gives_up_height_and_bank_but_never_stalls():
     plane = load_airframe("rc_cessna")
-    model, hold, slowest = PlaneModel(plane, np.array([0, 0, 500.0]), 0, 15), EnergyHold(plane), 15
+    model, hold, slowest = PlaneModel(plane, np.array([0, 0, 500.0]), 0, 15), EnergyHold(plane, 15), 15
     for _ in range(1500):
         command = hold.advance(0.8, (3, 15), (model.climb_m_s, model.airspeed_m_s), 0.02)
         model.advance(command._replace(throttle=0), plane.roll_by_attitude, np.zeros(3), 0.02)
         slowest = min(slowest, model.airspeed_m_s)
     assert slowest > plane.stall_airspeed_m_s
     assert model.position_m[2] < 450
+
+
+def test_a_motor_twice_as_strong_as_its_file_does_not_surge_on_a_brief_command():
+    """As the rc_cessna of PX4 1.15 has."""
+    plane = load_airframe("rc_cessna")
+    strong = dataclasses.replace(
+        plane, max_thrust_m_s2=2 * plane.max_thrust_m_s2, trim_throttle=plane.trim_throttle / 2**0.5
+    )
+    model, hold, speeds = PlaneModel(strong, np.array([0, 0, 500.0]), 0, 15), EnergyHold(plane, 15), []
+    for time_s in np.arange(0, 45, 0.02):
+        command = hold.advance(0, (0, 20 if 40 < time_s < 41 else 15), (model.climb_m_s, model.airspeed_m_s), 0.02)
+        model.advance(command, plane.roll_by_attitude, np.zeros(3), 0.02)
+        speeds += [model.airspeed_m_s] * int(time_s > 39)
+    assert np.abs(np.array(speeds) - 15).max() < 1.2
 
 
 def test_an_airspeed_dropout_does_not_set_off_the_stall_protection(mission):

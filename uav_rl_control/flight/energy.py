@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from uav_rl_control.formation.actions import slewed_m_s
 from uav_rl_control.geometry.arrays import GRAVITY_M_S2
 from uav_rl_control.settings.airframe import Plane
 
@@ -40,10 +41,13 @@ class Attitude(NamedTuple):
 
 
 class EnergyHold:
-    """Pitch holds the climb rate and throttle the airspeed. Near the stall, airspeed outranks height and turning."""
+    """Pitch holds the climb rate and throttle the airspeed. Near the stall, airspeed outranks height and turning.
 
-    def __init__(self, plane: Plane) -> None:
-        self._plane = plane
+    The airspeed setpoint is slewed as PX4's is, so a motor stronger than the airframe file says cannot make it surge.
+    """
+
+    def __init__(self, plane: Plane, airspeed_m_s: float) -> None:
+        self._plane, self._setpoint_m_s = plane, airspeed_m_s
         self._pitch_trim_rad = self._thrust_trim_m_s2 = 0.0
 
     def advance(
@@ -64,7 +68,8 @@ class EnergyHold:
         trim = self._pitch_trim_rad + _CLIMB_INTEGRAL_PER_S * slope_error * dt_s
         self._pitch_trim_rad = _between(trim, -_MAX_PITCH_TRIM_RAD, _MAX_PITCH_TRIM_RAD)
 
-        speed_error = wanted_airspeed - airspeed
+        self._setpoint_m_s = float(slewed_m_s(self._setpoint_m_s, wanted_airspeed, dt_s))
+        speed_error = self._setpoint_m_s - airspeed
         thrust = drag_m_s2(plane, speed, roll_rad) + GRAVITY_M_S2 * wanted_climb / speed
         thrust += _SPEED_GAIN_PER_S * speed_error + self._thrust_trim_m_s2
         if 0 < thrust < plane.max_thrust_m_s2:

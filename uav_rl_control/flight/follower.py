@@ -23,7 +23,6 @@ from uav_rl_control.formation.state import DECISION_S, reward
 from uav_rl_control.formation.tracks import Own, Track, caught_up
 from uav_rl_control.px4.constants import Mode
 from uav_rl_control.px4.estimate import State
-from uav_rl_control.px4.setpoints import LATERAL
 from uav_rl_control.settings.schema import SettingError
 
 _SETTLED_S = 5.0
@@ -49,7 +48,7 @@ class FollowerPilot(PlanePilot):
         if mission.controller != "classical":
             network = QNetwork(mission.model, mission.controller, plane, scenario.band_m)
             self._guidance = Guidance(plane, scenario.band_m, network, filtered=not self._as_in_paper)
-        self._slewed, self._setpoint_m_s = briefing.route is LATERAL, plane.trim_airspeed_m_s
+        self._setpoint_m_s = plane.trim_airspeed_m_s
         self._orders, self._mission_began_s = Orders(scenario), math.inf
         self._centre_m, self._following = _NOWHERE, False
         self._layer_m, self._usual_m_s = self.number * scenario.layer_m, np.array(math.nan)
@@ -154,8 +153,8 @@ class FollowerPilot(PlanePilot):
         known = (
             cmath.rect(max(self.airspeed_m_s, 1.0), self.heading_rad),
             MAX_ROLL_RAD,
-            response_s(self.plane.airspeed_lag_s, self._slewed),
-            self._slewed * (self._setpoint_m_s - self.airspeed_m_s),
+            response_s(self.plane.airspeed_lag_s, slewed=1.0),
+            self._setpoint_m_s - self.airspeed_m_s,
         )
         own = Own(Track(*(each[None] for each in track)), *(np.array([each]) for each in known))
         others = Track(*(each[:, None] for each in self.radio.tracks(now_s)))

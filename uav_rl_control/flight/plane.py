@@ -49,7 +49,7 @@ class PlanePilot(Pilot):
         self.number = self.scenario.vehicles.index(briefing.vehicle)
         super().__init__(briefing, PLANE_SIGNALS + signals, ("AirspeedValidated",), ("SensorGps",))
         self.outputs.append(self.topics.radio_out)
-        self._energy = None if briefing.route is LATERAL else EnergyHold(self.plane)
+        self._energy = None if briefing.route is LATERAL else EnergyHold(self.plane, self.plane.trim_airspeed_m_s)
         self.radio = radio.Radio(self.number, self.scenario.followers, self.settings.origin)
         self.roll_command_rad, self.airspeed_command_m_s = 0.0, self.scenario.leader.airspeed_m_s
         self.height_command_m = self.scenario.height_m + self.number * self.scenario.layer_m
@@ -117,7 +117,7 @@ class PlanePilot(Pilot):
         yield Finding("name", alone, detail, "give each its own, since each name has a layer")
 
     def rehearse(self) -> None:
-        EnergyHold(self.plane).advance(0.1, (0.0, 15.0), (0.0, 15.0), _CONTROL_S)
+        EnergyHold(self.plane, 15.0).advance(0.1, (0.0, 15.0), (0.0, 15.0), _CONTROL_S)
         to_enu(self.settings.origin, to_geodetic(self.settings.origin, UP))
 
     def _on_selected(self) -> None:

@@ -18,7 +18,7 @@ class Command(NamedTuple):
 
 
 def response_s(airspeed_lag_s: Array | float, slewed: Array | float) -> Array | float:
-    """The one time constant that stands for the lag and, where PX4 holds the airspeed, its slew."""
+    """The one time constant that stands for the lag and, where the setpoint is slewed, its slew."""
     return airspeed_lag_s + slewed * _USUAL_CHANGE_M_S / AIRSPEED_SLEW_M_S2
 
 

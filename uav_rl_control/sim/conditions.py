@@ -24,7 +24,7 @@ class Conditions(NamedTuple):
     roll_limit_rad: Each = ROLL_LIMIT_RAD
     airspeed_lag_s: Each = 5.0  # as the follower is told it
     airspeed_lag_factor: Each = 1.0  # how much longer it really is
-    slewed: Each = 0.0  # 1 where PX4 holds the airspeed, and 0 where the node does
+    slewed: Each = 0.0  # 1 where the airspeed setpoint is slewed, as it is in flight
     airspeed_bias: Each = 0.0  # each sensor's error is within this share, and its command is missed by as much again
     wind_m_s: Each = 0.0
     gust_m_s: Each = 1.0  # each aircraft has its own, held for a second

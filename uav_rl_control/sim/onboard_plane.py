@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from uav_rl_control.flight.energy import Attitude, EnergyHold, climb_rate_m_s
-from uav_rl_control.formation.actions import slewed_m_s
 from uav_rl_control.geometry.arrays import GRAVITY_M_S2, Array, wrap
 from uav_rl_control.geometry.rotations import to_euler
 from uav_rl_control.px4.constants import Mode
@@ -28,10 +27,9 @@ class OnboardPlane:
 
     def __init__(self, model: PlaneModel, plane: Plane, rng: np.random.Generator) -> None:
         self.model, self._plane, self._rng = model, plane, rng
-        self._energy = EnergyHold(plane)
+        self._energy = EnergyHold(plane, model.airspeed_m_s or plane.trim_airspeed_m_s)
         self._mode: Mode | None = None
         self._height_m, self.asked_height_m = 0.0, math.nan
-        self._airspeed_m_s = model.airspeed_m_s or plane.trim_airspeed_m_s
         self._attitude = Attitude(0.0, 0.0, 0.0)
         self._latest: dict[str, Message] = {}
         self._intruder: Message | None = None
@@ -88,9 +86,7 @@ class OnboardPlane:
 
     def _hold(self, roll_rad: float, climb_m_s: float, airspeed_m_s: float) -> None:
         plane, measured = self._plane, (self.model.climb_m_s, self.model.airspeed_m_s)
-        airspeed_m_s = min(max(airspeed_m_s, plane.min_airspeed_m_s), plane.max_airspeed_m_s)
-        self._airspeed_m_s = float(slewed_m_s(self._airspeed_m_s, airspeed_m_s, self.tick_s))
-        wanted = climb_m_s, self._airspeed_m_s
+        wanted = climb_m_s, min(max(airspeed_m_s, plane.min_airspeed_m_s), plane.max_airspeed_m_s)
         self._attitude = self._energy.advance(
             min(max(roll_rad, -_MAX_ROLL_RAD), _MAX_ROLL_RAD), wanted, measured, self.tick_s
         )
