@@ -84,8 +84,12 @@ def _hour(settings: BenchSettings) -> Iterator[Row]:
     with _bags(settings.seed, spikes_rad_s.tolist(), laps // 10, laps) as (tenth, whole):
         size_mb = (whole / "bag_0.db3").stat().st_size / 1e6
         out = whole.with_name("report")
-        short, long = (cost("report", bag, "--out", out / bag.name, imported=_REPORTING) for bag in (tenth, whole))
-        page = (out / whole.name / "report.html").read_text(encoding="utf-8")
+        pairs = [
+            [cost("report", bag, "--out", out / str(turn) / bag.name, imported=_REPORTING) for bag in (tenth, whole)]
+            for turn in range(_REPEATS)
+        ]
+        short, long = sorted(pairs, key=lambda pair: pair[1].working_s / pair[0].working_s)[_REPEATS // 2]
+        page = (out / "0" / whole.name / "report.html").read_text(encoding="utf-8")
     case, kept = (
         f"{laps * _LAP_S / 60:g} minutes, {size_mb:.0f} MB",
         peaks_kept(page, np.degrees(spikes_rad_s).tolist()),
